@@ -1,0 +1,66 @@
+package lattice
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+)
+
+// A Block is the positions that begin with the rows Head and whose next row has
+// from First to Last cells. The rows below that are free, so a block is one
+// contiguous range of ranks: slices First to Last of one table.
+type Block struct {
+	Head        Position
+	First, Last int
+}
+
+func (b Block) String() string {
+	if len(b.Head) == 0 {
+		return fmt.Sprintf("(%d..%d)", b.First, b.Last)
+	}
+	return fmt.Sprintf("(%v,%d..%d)", b.Head, b.First, b.Last)
+}
+
+// HasBlock reports whether block is well formed and lies in the box.
+func (b *Box) HasBlock(block Block) bool {
+	longest := b.Cols
+	for _, length := range block.Head {
+		if length < 1 || length > longest {
+			return false
+		}
+		longest = length
+	}
+	return len(block.Head) < b.Rows && 0 <= block.First && block.First <= block.Last && block.Last <= longest
+}
+
+// Slices returns the ranks of slices first to last of the table that has k rows
+// and starts at the rank base.
+func (b *Box) Slices(base uint64, k, first, last int) Range {
+	return Range{base + b.Size(k, first-1), base + b.Size(k, last)}
+}
+
+// BlockRanks returns the ranks of a block.
+func (b *Box) BlockRanks(block Block) Range {
+	return b.Slices(b.Rank(block.Head), b.Rows-len(block.Head), block.First, block.Last)
+}
+
+// Sources yields the ranges outside a block that its moves reach. The block's
+// outcomes are a function of the P ranks in them.
+func (b *Box) Sources(block Block) iter.Seq[Range] {
+	return func(yield func(Range) bool) {
+		k := b.Rows - len(block.Head)
+		for row, length := range block.Head {
+			for t := range length {
+				if !yield(b.Slices(b.RankAfter(block.Head, row, t), k, min(t, block.First), min(t, block.Last))) {
+					return
+				}
+			}
+		}
+		if block.First > 0 {
+			yield(b.Slices(b.Rank(block.Head), k, 0, block.First-1))
+		}
+	}
+}
+
+// corner returns the rows of the block's lowest position, down to its own row.
+func (b Block) corner() Position { return append(slices.Clip(b.Head), b.First) }

@@ -1,0 +1,136 @@
+package lattice
+
+import (
+	"fmt"
+	"math"
+	"sort"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+)
+
+// A Range is the ranks from Lo up to, but not including, Hi.
+type Range struct {
+	Lo uint64 `json:"lo"`
+	Hi uint64 `json:"hi"`
+}
+
+func (r Range) String() string { return fmt.Sprintf("[%d, %d)", r.Lo, r.Hi) }
+
+// Len returns the number of ranks in r.
+func (r Range) Len() uint64 { return r.Hi - r.Lo }
+
+// Overlaps reports whether r and other share a rank.
+func (r Range) Overlaps(other Range) bool { return r.Lo < other.Hi && other.Lo < r.Hi }
+
+// A Box numbers the positions that fit a board, in lexicographic order, so that
+// every move lowers the rank. Rank 0 is the empty board. A rank depends on Rows
+// but not on Cols: a box is a prefix of every wider one.
+//
+// A Box is immutable.
+type Box struct {
+	Board
+	sizes [][]uint64 // sizes[k][c+1] is Size(k, c)
+}
+
+// NewBox returns the box of a board, as it lies. It refuses a board whose ranks
+// do not fit 63 bits.
+func NewBox(board Board) (*Box, error) {
+	if min(board.Rows, board.Cols) < 1 || max(board.Rows, board.Cols) > MaxSide {
+		return nil, failure.Input("board %v: each side must be from 1 to %d", board, MaxSide)
+	}
+	box := &Box{Board: board}
+	for k := 0; k <= board.Rows; k++ {
+		sizes := make([]uint64, board.Cols+2)
+		for c := 0; c <= board.Cols; c++ {
+			if k == 0 {
+				sizes[c+1] = 1
+			} else if sizes[c+1] = sizes[c] + box.sizes[k-1][c+1]; sizes[c+1] > math.MaxInt64 {
+				return nil, failure.Input("%v has about %s positions, and ranks overflow past 9.2e18 (2^63)", board, roughCount(board))
+			}
+		}
+		box.sizes = append(box.sizes, sizes)
+	}
+	return box, nil
+}
+
+// roughCount gives C(rows+cols, rows) to two figures, however large it is.
+func roughCount(b Board) string {
+	logFactorial := func(n int) float64 {
+		log, _ := math.Lgamma(float64(n + 1))
+		return log / math.Ln10
+	}
+	exponent, fraction := math.Modf(logFactorial(b.Rows+b.Cols) - logFactorial(b.Rows) - logFactorial(b.Cols))
+	return fmt.Sprintf("%.1fe%.0f", math.Pow(10, fraction), exponent)
+}
+
+// Size returns the number of positions with k rows of at most c cells, the
+// empty one included: the length of a (k, c) table. Size(k, -1) is 0.
+func (b *Box) Size(k, c int) uint64 { return b.sizes[k][c+1] }
+
+// Ranks returns all ranks of the box.
+func (b *Box) Ranks() Range { return Range{0, b.Size(b.Rows, b.Cols)} }
+
+// Positions returns the number of positions. The empty board is not one.
+func (b *Box) Positions() uint64 { return b.Ranks().Hi - 1 }
+
+// Rank returns the rank of p, which must fit the box. Trailing zeros are allowed.
+func (b *Box) Rank(p Position) uint64 {
+	var rank uint64
+	for row, length := range p {
+		rank += b.Size(b.Rows-row, length-1)
+	}
+	return rank
+}
+
+// RankAfter returns the rank of p with the rows from row on capped at length:
+// what the bite (row+1, length+1) leaves.
+func (b *Box) RankAfter(p Position, row, length int) uint64 {
+	rank := b.Rank(p[:row])
+	for ; row < len(p); row++ {
+		rank += b.Size(b.Rows-row, min(p[row], length)-1)
+	}
+	return rank
+}
+
+// Unrank returns the position of a rank in the box.
+func (b *Box) Unrank(rank uint64) Position { return b.Walker().At(rank) }
+
+// A Walker turns ranks into positions. It is quickest when each rank is near
+// the one before.
+type Walker struct {
+	box    *Box
+	rows   Position
+	starts []uint64 // starts[j] is the rank of rows[:j]
+}
+
+// Walker returns a new Walker over the box.
+func (b *Box) Walker() *Walker {
+	return &Walker{box: b, rows: make(Position, b.Rows), starts: make([]uint64, b.Rows+1)}
+}
+
+// At returns the position of a rank. It is valid until the next call.
+func (w *Walker) At(rank uint64) Position {
+	box := w.box
+	row := box.Rows - 1
+	for row > 0 && rank-w.starts[row] >= box.Size(box.Rows-row, w.rows[row-1]) {
+		row--
+	}
+	for ; row < box.Rows; row++ {
+		k, rest, longest := box.Rows-row, rank-w.starts[row], box.Cols
+		if row > 0 {
+			longest = w.rows[row-1]
+		}
+		w.rows[row] = sort.Search(longest, func(c int) bool { return box.Size(k, c) > rest })
+		w.starts[row+1] = w.starts[row] + box.Size(k, w.rows[row]-1)
+	}
+	return w.rows.Trimmed()
+}
+
+// Mix is one P-position's share of a digest, which is the sum of Mix over the
+// ranks modulo 2^64. It is the output step of SplitMix64.
+func Mix(rank uint64) uint64 {
+	z := rank + 0x9e3779b97f4a7c15
+	z = (z ^ z>>30) * 0xbf58476d1ce4e5b9
+	z = (z ^ z>>27) * 0x94d049bb133111eb
+	return z ^ z>>31
+}

@@ -1,0 +1,133 @@
+// Package lattice holds the rules of Chomp and the geometry of its search:
+// positions and moves, their ranks in a box, and the blocks and antichain
+// layers that a plan cuts the box into. It does no I/O.
+package lattice
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// MaxSide is the most rows or columns that a board or position may have.
+const MaxSide = 1_000_000
+
+// A Board is a full rectangle of chocolate.
+type Board struct {
+	Rows int `json:"rows"`
+	Cols int `json:"cols"`
+}
+
+func (b Board) String() string { return fmt.Sprintf("%dx%d", b.Rows, b.Cols) }
+
+// Wide returns b turned so that Rows <= Cols.
+func (b Board) Wide() Board { return Board{min(b.Rows, b.Cols), max(b.Rows, b.Cols)} }
+
+// Holds reports whether other fits inside b without being turned.
+func (b Board) Holds(other Board) bool { return other.Rows <= b.Rows && other.Cols <= b.Cols }
+
+// Position returns the position before the first bite.
+func (b Board) Position() Position { return slices.Repeat(Position{b.Cols}, b.Rows) }
+
+// A Move is the bitten cell, counted from 1. The poison is (1,1).
+type Move struct {
+	Row int `json:"row"`
+	Col int `json:"col"`
+}
+
+func (m Move) String() string { return fmt.Sprintf("(%d,%d)", m.Row, m.Col) }
+
+// Transposed returns moves as they lie on the transposed position, sorted by
+// row and then column.
+func Transposed(moves []Move) []Move {
+	turned := make([]Move, len(moves))
+	for i, m := range moves {
+		turned[i] = Move{m.Col, m.Row}
+	}
+	slices.SortFunc(turned, func(a, b Move) int {
+		if a.Row != b.Row {
+			return a.Row - b.Row
+		}
+		return a.Col - b.Col
+	})
+	return turned
+}
+
+// A Position is a list of row lengths that never rise, the poison's row first.
+// It has no trailing zeros.
+type Position []int
+
+func (p Position) String() string {
+	rows := make([]string, len(p))
+	for i, length := range p {
+		rows[i] = strconv.Itoa(length)
+	}
+	return strings.Join(rows, ",")
+}
+
+// Trimmed returns p without its trailing zeros.
+func (p Position) Trimmed() Position {
+	for len(p) > 0 && p[len(p)-1] == 0 {
+		p = p[:len(p)-1]
+	}
+	return p
+}
+
+// Bounds returns the smallest board that holds p.
+func (p Position) Bounds() Board {
+	if len(p) == 0 {
+		return Board{}
+	}
+	return Board{len(p), p[0]}
+}
+
+// Cells returns the number of cells, the poison included.
+func (p Position) Cells() int {
+	cells := 0
+	for _, length := range p {
+		cells += length
+	}
+	return cells
+}
+
+// Transpose returns p with rows and columns exchanged.
+func (p Position) Transpose() Position {
+	columns := make(Position, p.Bounds().Cols)
+	height := len(p)
+	for col := range columns {
+		for p[height-1] <= col {
+			height--
+		}
+		columns[col] = height
+	}
+	return columns
+}
+
+// Has reports whether the cell m is still there.
+func (p Position) Has(m Move) bool {
+	return m.Row >= 1 && m.Row <= len(p) && m.Col >= 1 && m.Col <= p[m.Row-1]
+}
+
+// Bite returns what is left when m and every cell beyond it are eaten.
+func (p Position) Bite(m Move) Position {
+	left := slices.Clone(p)
+	for row := m.Row - 1; row < len(left); row++ {
+		left[row] = min(left[row], m.Col-1)
+	}
+	return left.Trimmed()
+}
+
+// Moves yields every bite but the poison, by row and then column.
+func (p Position) Moves() iter.Seq[Move] {
+	return func(yield func(Move) bool) {
+		for row, length := range p {
+			for col := range length {
+				if row+col > 0 && !yield(Move{row + 1, col + 1}) {
+					return
+				}
+			}
+		}
+	}
+}
