@@ -1,0 +1,165 @@
+// Package textfile reads lines of text as editors and spreadsheets save them:
+// in UTF-8, UTF-16, UTF-32 or Windows-1252, with LF, CRLF or CR line ends, blank
+// lines and # comments.
+package textfile
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"iter"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+)
+
+const (
+	// MaxLineBytes is the longest line that is read, measured in UTF-8.
+	MaxLineBytes = 4 << 20
+	// maxSkipBytes ends the search for the end of an over-long line, so that
+	// an endless one cannot hold the reader forever.
+	maxSkipBytes = 16 * MaxLineBytes
+)
+
+// A Line is one line that holds something.
+type Line struct {
+	Number int // from 1, as an editor counts
+	// Text has no comment and no space around it. Unless Err is set, it is
+	// not empty, and is UTF-8 with no control characters but tabs.
+	Text string
+	// Err is a failure.Input if this line cannot be read. It does not give the
+	// line's number, and later lines are still read.
+	Err error
+}
+
+// A Reader streams the lines of a file. It yields each line as soon as it has
+// ended, so it can serve a pipe or a terminal.
+type Reader struct {
+	source   io.Reader
+	text     *bufio.Reader // source as UTF-8; nil until the first read
+	line     []byte
+	number   int
+	afterCR  bool // so that a following LF ends no second line
+	overlong bool // the rest of the last line is still to be skipped
+	err      error
+}
+
+// NewReader returns a Reader of source.
+func NewReader(source io.Reader) *Reader { return &Reader{source: source} }
+
+// Lines yields the lines that are neither blank nor only a comment. A comment
+// runs from a # that starts the line or follows a space. A spreadsheet's empty
+// row, such as ",,", is blank. Check Err afterwards.
+func (r *Reader) Lines() iter.Seq[Line] {
+	return func(yield func(Line) bool) {
+		if r.text == nil && r.err == nil {
+			r.text, r.err = decode(r.source)
+		}
+		for r.err == nil {
+			line := r.next()
+			if r.Err() != nil {
+				return // a line cut short by a failed read could pass for a whole one
+			}
+			if (line.Text != "" || line.Err != nil) && !yield(line) {
+				return
+			}
+		}
+	}
+}
+
+// Err returns the error that ended Lines before the end of the file.
+func (r *Reader) Err() error {
+	if errors.Is(r.err, io.EOF) {
+		return nil
+	}
+	return r.err
+}
+
+func (r *Reader) next() Line {
+	if r.overlong && !r.scan(maxSkipBytes, func([]byte) {}) {
+		r.err = failure.Input("line %d does not end within %d MiB: this is not a text file", r.number, maxSkipBytes>>20)
+	}
+	if r.err != nil {
+		return Line{}
+	}
+	r.number++
+	r.line = r.line[:0]
+	if r.overlong = !r.scan(MaxLineBytes, func(part []byte) { r.line = append(r.line, part...) }); r.overlong {
+		return Line{Number: r.number, Err: failure.Input("the line is longer than the limit of %d MiB", MaxLineBytes>>20)}
+	}
+	text := content(legacyToUTF8(r.line))
+	return Line{Number: r.number, Text: text, Err: checkCharacters(text)}
+}
+
+// scan passes the rest of the current line to keep. It stops and reports false
+// once the line is known to have more than limit bytes.
+func (r *Reader) scan(limit int, keep func([]byte)) bool {
+	for {
+		if _, r.err = r.text.Peek(1); r.err != nil {
+			return true
+		}
+		// Neither Peek nor Discard can fail within the buffered bytes.
+		part, _ := r.text.Peek(r.text.Buffered())
+		skip := r.afterCR && part[0] == '\n'
+		if r.afterCR = false; skip {
+			_, _ = r.text.Discard(1)
+			continue
+		}
+		length := bytes.IndexAny(part, "\r\n")
+		ended := length >= 0
+		if !ended {
+			length = len(part)
+		}
+		if limit -= length; limit < 0 {
+			return false
+		}
+		keep(part[:length])
+		if ended {
+			r.afterCR = part[length] == '\r'
+			_, _ = r.text.Discard(length + 1)
+			return true
+		}
+		_, _ = r.text.Discard(length)
+	}
+}
+
+// content returns a line without its comment and padding.
+func content(line string) string {
+	line = strings.TrimFunc(line, isPadding)
+	if strings.HasPrefix(line, `"#`) { // a comment that a spreadsheet has quoted
+		return ""
+	}
+	previous := ' '
+	for offset, r := range line {
+		if r == '#' && unicode.IsSpace(previous) {
+			line = strings.TrimFunc(line[:offset], isPadding)
+			break
+		}
+		previous = r
+	}
+	if strings.Trim(line, ",;\t \"") == "" {
+		return ""
+	}
+	return line
+}
+
+func isPadding(r rune) bool {
+	const byteOrderMark, zeroWidthSpace, dosEndOfFile = '\ufeff', '\u200b', '\x1a'
+	return unicode.IsSpace(r) || r == byteOrderMark || r == zeroWidthSpace || r == dosEndOfFile
+}
+
+func checkCharacters(text string) error {
+	const lineSeparator, paragraphSeparator = '\u2028', '\u2029'
+	for _, r := range text {
+		switch {
+		case r == utf8.RuneError:
+			return failure.Input("the line holds bytes that are not text; save the file as UTF-8")
+		case unicode.IsControl(r) && r != '\t', r == lineSeparator, r == paragraphSeparator:
+			return failure.Input("the line holds the control character %U", r)
+		}
+	}
+	return nil
+}
