@@ -39,6 +39,7 @@ linters:
           allow:
             - cmp
             - container/heap
+            - context
             - encoding/binary
             - errors
             - fmt

@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package isa
+
+// Best returns the fastest supported set.
+func Best() Set { return Go }

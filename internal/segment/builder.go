@@ -1,0 +1,74 @@
+package segment
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+)
+
+// A Builder encodes rising ranks as they come. The zero Builder is ready, and
+// keeps its buffers from one segment to the next.
+type Builder struct {
+	pending       [chunkRanks]uint64
+	waiting       int // ranks in pending
+	count, digest uint64
+	index, data   []byte
+}
+
+// Add appends the ranks base+offsets[i], which must go on rising.
+func (b *Builder) Add(base uint64, offsets []uint32) {
+	for len(offsets) > 0 {
+		room := b.pending[b.waiting:]
+		n := min(len(room), len(offsets))
+		digest := b.digest
+		for i, offset := range offsets[:n] {
+			rank := base + uint64(offset)
+			room[i] = rank
+			digest += lattice.Mix(rank)
+		}
+		b.digest, b.waiting, offsets = digest, b.waiting+n, offsets[n:]
+		if b.waiting == chunkRanks {
+			b.flush()
+		}
+	}
+}
+
+func (b *Builder) flush() {
+	start := len(b.data)
+	b.data = appendChunk(b.data, b.pending[:b.waiting])
+	b.index = le.AppendUint64(b.index, b.pending[0])
+	b.index = le.AppendUint32(b.index, uint32(len(b.data)))
+	b.index = le.AppendUint32(b.index, checksum(b.data[start:]))
+	b.count, b.waiting = b.count+uint64(b.waiting), 0
+}
+
+// Reset forgets the ranks added so far.
+func (b *Builder) Reset() {
+	b.waiting, b.count, b.digest, b.index, b.data = 0, 0, 0, b.index[:0], b.data[:0]
+}
+
+// Finish returns the segment of r, which must hold all the ranks added, and
+// resets the Builder.
+func (b *Builder) Finish(r lattice.Range, producer string) (*Segment, error) {
+	defer b.Reset()
+	if b.waiting > 0 {
+		b.flush()
+	}
+	length := headerLen + len(producer) + len(b.index) + len(b.data)
+	if length > MaxBytes || len(producer) > MaxProducer {
+		return nil, fmt.Errorf("segment %v by %q takes %d bytes, past the limit of %d: use smaller blocks", r, producer, length, MaxBytes)
+	}
+	header := make([]byte, headerLen, headerLen+len(producer))
+	le.PutUint16(header[codecAt:], codecEliasFano)
+	le.PutUint16(header[producerLenAt:], uint16(len(producer)))
+	le.PutUint64(header[loAt:], r.Lo)
+	le.PutUint64(header[hiAt:], r.Hi)
+	le.PutUint64(header[countAt:], b.count)
+	le.PutUint64(header[digestAt:], b.digest)
+	le.PutUint32(header[lengthAt:], uint32(length))
+	le.PutUint32(header[indexSumAt:], checksum(b.index))
+	header = append(header, producer...)
+	le.PutUint32(header[headerSumAt:], checksum(header[codecAt:]))
+	return Parse(slices.Concat(header, b.index, b.data), "memory")
+}

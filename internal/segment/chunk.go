@@ -1,0 +1,144 @@
+package segment
+
+import (
+	"math/bits"
+	"slices"
+)
+
+// maxLowBytes lets one 8-byte load fetch any low part.
+const maxLowBytes = 7
+
+// A chunk reads up to chunkRanks ranks in Elias-Fano form. Each rank, less the
+// first, is split in two. The low parts are whole bytes, side by side. The high
+// part of the i-th rank sets bit high+i of a bit string. Decoding then has no
+// branch that depends on a gap, and a seek skips whole words of that string.
+//
+// The zero chunk is empty.
+type chunk struct {
+	lows    []byte // the low parts, then the highs, so a wide load stays inside
+	highs   []byte // a whole number of words
+	first   uint64
+	width   int    // of a low part, in bytes
+	lowMask uint64 // of a low part
+
+	read     int    // ranks already read
+	word     uint64 // the unread bits of the current word of highs
+	nextWord int    // byte offset of the word after it
+}
+
+// appendChunk encodes rising ranks, with the low width that takes least room.
+func appendChunk(dst []byte, ranks []uint64) []byte {
+	first, n := ranks[0], uint64(len(ranks))
+	highBytes := func(width uint64) uint64 { return ((ranks[n-1]-first)>>(8*width) + n + 63) / 64 * 8 }
+	width := uint64(1)
+	for width < maxLowBytes && n+highBytes(width+1) < highBytes(width) {
+		width++
+	}
+	start, size := len(dst), int(1+n*width+highBytes(width))
+	dst = slices.Grow(dst, size)[:start+size]
+	dst[start] = byte(width)
+	lows, highs := dst[start+1:], dst[start+1+int(n*width):]
+	for i, rank := range ranks {
+		le.PutUint64(lows[uint64(i)*width:], rank-first)
+	}
+	clear(highs)
+	var word, wordAt uint64
+	for i, rank := range ranks {
+		bit := (rank-first)>>(8*width&63) + uint64(i)
+		if bit/64 != wordAt {
+			word = 0
+		}
+		wordAt = bit / 64
+		word |= 1 << (bit % 64)
+		le.PutUint64(highs[wordAt*8:], word)
+	}
+	return dst
+}
+
+// reset points c at an encoded chunk of count ranks, and reports whether it is
+// well enough formed to be read without leaving its bytes.
+func (c *chunk) reset(encoded []byte, first uint64, count int) bool {
+	*c = chunk{}
+	if len(encoded) == 0 {
+		return false
+	}
+	width, lows := int(encoded[0]), encoded[1:]
+	if width < 1 || width > maxLowBytes || len(lows) <= count*width || (len(lows)-count*width)%8 != 0 {
+		return false
+	}
+	highs, ones := lows[count*width:], 0
+	for rest := highs; len(rest) >= 8; rest = rest[8:] {
+		ones += bits.OnesCount64(le.Uint64(rest))
+	}
+	if ones != count {
+		return false
+	}
+	*c = chunk{lows: lows, highs: highs, first: first, width: width, lowMask: 1<<(8*width) - 1}
+	return true
+}
+
+// refill moves to a word with an unread rank, and reports whether there is one.
+func (c *chunk) refill() bool {
+	for c.word == 0 {
+		if c.nextWord == len(c.highs) {
+			return false
+		}
+		c.word = le.Uint64(c.highs[c.nextWord:])
+		c.nextWord += 8
+	}
+	return true
+}
+
+// rank returns the i-th rank, given its bit in the current word.
+func (c *chunk) rank(i, bit int) uint64 {
+	high := uint64((c.nextWord-8)*8 + bit - i)
+	return c.first + (high<<(8*c.width&63) | le.Uint64(c.lows[i*c.width:])&c.lowMask)
+}
+
+// skipTo passes the ranks below target.
+func (c *chunk) skipTo(target uint64) {
+	for c.refill() {
+		ones := bits.OnesCount64(c.word)
+		if c.rank(c.read+ones-1, bits.Len64(c.word)-1) < target {
+			c.read, c.word = c.read+ones, 0
+			continue
+		}
+		for c.rank(c.read, bits.TrailingZeros64(c.word)) < target {
+			c.read, c.word = c.read+1, c.word&(c.word-1)
+		}
+		return
+	}
+}
+
+// decode reads ranks below limit into out, and returns how many.
+func (c *chunk) decode(out []uint64, limit uint64) int {
+	for n := range out {
+		if !c.refill() {
+			return n
+		}
+		rank := c.rank(c.read, bits.TrailingZeros64(c.word))
+		if rank >= limit {
+			return n
+		}
+		out[n], c.read, c.word = rank, c.read+1, c.word&(c.word-1)
+	}
+	return len(out)
+}
+
+// scatterGo reads the ranks below origin+span, and sets bit rank-origin of each.
+func (c *chunk) scatterGo(set []uint64, origin, span uint64) {
+	lows, width, lowMask, shift, offset := c.lows, c.width, c.lowMask, uint(8*c.width)&63, c.first-origin
+	for c.refill() {
+		word, read, base := c.word, c.read, (c.nextWord-8)*8
+		for ; word != 0; word, read = word&(word-1), read+1 {
+			high := uint64(base + bits.TrailingZeros64(word) - read)
+			bit := offset + (high<<shift | le.Uint64(lows[read*width:])&lowMask)
+			if bit >= span {
+				c.word, c.read = word, read
+				return
+			}
+			set[bit/64] |= 1 << (bit % 64)
+		}
+		c.word, c.read = 0, read
+	}
+}

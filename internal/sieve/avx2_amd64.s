@@ -1,0 +1,229 @@
+//go:build !purego
+
+#include "textflag.h"
+#include "vector_amd64.h"
+
+#define SHIFTS(ptr, offset, right, left) \
+	SPLIT(ptr, offset, CX);  \
+	VMOVQ offset, X14;       \
+	VPBROADCASTQ X14, right; \
+	VMOVQ CX, X14;           \
+	VPBROADCASTQ X14, left
+
+#define LOAD(low, high, right, left, out) FUNNEL(VMOVDQU, VPOR, low, high, right, left, out, Y14)
+
+// func orAVX2(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
+TEXT ·orAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), DI
+	MOVQ a+8(FP), SI
+	MOVQ aOffset+16(FP), AX
+	MOVQ b+24(FP), DX
+	MOVQ bOffset+32(FP), BX
+	MOVQ n+40(FP), R8
+	SHIFTS(SI, AX, Y0, Y1)
+	SHIFTS(DX, BX, Y2, Y3)
+	TESTQ BX, BX
+	JNZ   shifted
+
+aligned:
+	LOAD((SI), 8(SI), Y0, Y1, Y4)
+	VPOR    (DX), Y4, Y4
+	VMOVDQU Y4, (DI)
+	ADDQ    $32, SI
+	ADDQ    $32, DX
+	ADDQ    $32, DI
+	SUBQ    $256, R8
+	JG      aligned
+	VZEROUPPER
+	RET
+
+shifted:
+	LOAD((SI), 8(SI), Y0, Y1, Y4)
+	LOAD((DX), 8(DX), Y2, Y3, Y5)
+	VPOR    Y5, Y4, Y4
+	VMOVDQU Y4, (DI)
+	ADDQ    $32, SI
+	ADDQ    $32, DX
+	ADDQ    $32, DI
+	SUBQ    $256, R8
+	JG      shifted
+	VZEROUPPER
+	RET
+
+// func appendTailsAVX2(table *uint64, n uint64, tails *uint64, count int)
+TEXT ·appendTailsAVX2(SB), NOSPLIT, $0-32
+	MOVQ table+0(FP), DI
+	MOVQ n+8(FP), R8
+	MOVQ tails+16(FP), R10
+	MOVQ count+24(FP), R13
+	MOVQ R8, R9
+
+tail:
+	MOVQ (R10), R11
+	CMPQ R11, $64
+	JBE  short
+	FIRST_WORD
+	MOVQ DI, SI
+	SHIFTS(SI, BX, Y0, Y1)
+
+copy:
+	LOAD((SI), 8(SI), Y0, Y1, Y4)
+	VMOVDQU Y4, (DX)
+	ADDQ    $32, SI
+	ADDQ    $32, DX
+	SUBQ    $256, R12
+	JG      copy
+	ADDQ    R11, R9
+	ADDQ    $8, R10
+	DECQ    R13
+	JMP     tail
+
+short:
+	SHORT_TAILS
+	VZEROUPPER
+	RET
+
+// func firstClearAVX2(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+TEXT ·firstClearAVX2(SB), NOSPLIT, $32-48
+	MOVQ     a+0(FP), SI
+	MOVQ     offset+8(FP), AX
+	MOVQ     b+16(FP), DX
+	MOVQ     skip+24(FP), BX
+	MOVQ     n+32(FP), R8
+	SHIFTS(SI, AX, Y0, Y1)
+	VPCMPEQQ Y2, Y2, Y2
+	ADDQ     $63, R8
+	SHRQ     $6, R8
+
+scan:
+	LOAD((SI)(BX*8), 8(SI)(BX*8), Y0, Y1, Y4)
+	VPOR      (DX)(BX*8), Y4, Y4
+	VPCMPEQQ  Y2, Y4, Y5
+	VMOVMSKPD Y5, AX
+	XORL      $15, AX
+	JNZ       found
+	ADDQ      $4, BX
+	CMPQ      BX, R8
+	JB        scan
+	SHLQ      $6, BX
+	MOVQ      BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+found:
+	VMOVDQU Y4, (SP)
+	TZCNTL  AX, AX
+	MOVQ    (SP)(AX*8), CX
+	NOTQ    CX
+	TZCNTQ  CX, CX
+	ADDQ    AX, BX
+	SHLQ    $6, BX
+	ADDQ    CX, BX
+	MOVQ    BX, ret+40(FP)
+	VZEROUPPER
+	RET
+
+// CLOSED loads a quarter of a leaf's mask, with the bits from n on set.
+#define CLOSED(at, out) \
+	LOAD(at(SI), (at+8)(SI), Y0, Y1, out);  \
+	VPSUBUSW ·wordStarts+at(SB), Y3, Y14; \
+	VPSLLVQ  Y14, Y2, Y14;                \
+	VPOR     at(DX), out, out;            \
+	VPOR     Y14, out, out
+
+// FULL_WORDS sets a bit of out for each word of a quarter that has no clear bit.
+#define FULL_WORDS(at, quarter, out) \
+	VPCMPEQQ  Y2, quarter, Y14; \
+	VMOVMSKPD Y14, out;         \
+	VMOVDQA   quarter, at(R10)
+
+// func leafAVX2(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int
+//
+// Y4 to Y7 hold the mask. A copy on the stack lets one word be picked by index.
+TEXT ·leafAVX2(SB), NOSPLIT, $160-64
+	MOVQ         a+0(FP), SI
+	MOVQ         offset+8(FP), AX
+	MOVQ         b+16(FP), DX
+	MOVQ         parents+32(FP), R8
+	MOVL         start+40(FP), R9
+	MOVQ         found+48(FP), DI
+	LEAQ         31(SP), R10
+	ANDQ         $-32, R10
+	SHIFTS(SI, AX, Y0, Y1)
+	VPCMPEQQ     Y2, Y2, Y2
+	VPBROADCASTQ n+24(FP), Y3
+	CLOSED(0, Y4)
+	CLOSED(32, Y5)
+	CLOSED(64, Y6)
+	CLOSED(96, Y7)
+	XORL         R11, R11
+	PCALIGN      $32
+
+next:
+	FULL_WORDS(0, Y4, AX)
+	FULL_WORDS(32, Y5, BX)
+	FULL_WORDS(64, Y6, CX)
+	FULL_WORDS(96, Y7, DX)
+	SHLL   $4, BX
+	SHLL   $8, CX
+	SHLL   $12, DX
+	ORL    BX, AX
+	ORL    DX, CX
+	ORL    CX, AX
+	XORL   $0xffff, AX
+	JZ     done
+	TZCNTL AX, AX
+	MOVQ   (R10)(AX*8), BX
+	NOTQ   BX
+	TZCNTQ BX, BX
+	SHLL   $6, AX
+	ADDL   BX, AX
+	LEAL   (AX)(R9*1), BX
+	SHLL   $7, AX
+	VPOR   (R8)(AX*1), Y4, Y4
+	VPOR   32(R8)(AX*1), Y5, Y5
+	VPOR   64(R8)(AX*1), Y6, Y6
+	VPOR   96(R8)(AX*1), Y7, Y7
+	MOVL   BX, (DI)(R11*4)
+	INCQ   R11
+	JMP    next
+
+done:
+	MOVQ R11, ret+56(FP)
+	VZEROUPPER
+	RET
+
+// func shadowAVX2(dst, shadows *uint64, stride int, found []uint32, start uint32)
+TEXT ·shadowAVX2(SB), NOSPLIT, $0-52
+	MOVQ dst+0(FP), DI
+	MOVQ shadows+8(FP), SI
+	MOVQ stride+16(FP), R8
+	MOVQ found_base+24(FP), R10
+	MOVQ found_len+32(FP), R11
+	MOVL start+48(FP), R9
+	MOVQ R8, DX
+
+vector:
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  R11, CX
+	JMP   more
+
+rank:
+	MOVL  (R10)(CX*4), AX
+	SUBL  R9, AX
+	IMULQ R8, AX
+	VPOR  (SI)(AX*8), Y0, Y0
+	VPOR  32(SI)(AX*8), Y1, Y1
+
+more:
+	DECQ    CX
+	JGE     rank
+	VMOVDQU Y0, (DI)
+	VMOVDQU Y1, 32(DI)
+	ADDQ    $64, SI
+	ADDQ    $64, DI
+	SUBQ    $8, DX
+	JG      vector
+	VZEROUPPER
+	RET

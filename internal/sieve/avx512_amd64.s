@@ -1,0 +1,204 @@
+//go:build !purego
+
+// Only Z16 and up are used, which spares every routine a VZEROUPPER.
+
+#include "textflag.h"
+#include "vector_amd64.h"
+
+#define SHIFTS(ptr, offset, right, left) \
+	SPLIT(ptr, offset, CX);     \
+	VPBROADCASTQ offset, right; \
+	VPBROADCASTQ CX, left
+
+#define LOAD(low, high, right, left, out) FUNNEL(VMOVDQU64, VPORQ, low, high, right, left, out, Z31)
+
+// VPTERNLOGQ's table for "neither of the first two operands".
+#define NOR $0x11
+
+// func orAVX512(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
+TEXT ·orAVX512(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), DI
+	MOVQ a+8(FP), SI
+	MOVQ aOffset+16(FP), AX
+	MOVQ b+24(FP), DX
+	MOVQ bOffset+32(FP), BX
+	MOVQ n+40(FP), R8
+	SHIFTS(SI, AX, Z16, Z17)
+	SHIFTS(DX, BX, Z18, Z19)
+	TESTQ BX, BX
+	JNZ   shifted
+
+aligned:
+	LOAD((SI), 8(SI), Z16, Z17, Z20)
+	VPORQ     (DX), Z20, Z20
+	VMOVDQU64 Z20, (DI)
+	ADDQ      $64, SI
+	ADDQ      $64, DX
+	ADDQ      $64, DI
+	SUBQ      $512, R8
+	JG        aligned
+	RET
+
+shifted:
+	LOAD((SI), 8(SI), Z16, Z17, Z20)
+	LOAD((DX), 8(DX), Z18, Z19, Z21)
+	VPORQ     Z21, Z20, Z20
+	VMOVDQU64 Z20, (DI)
+	ADDQ      $64, SI
+	ADDQ      $64, DX
+	ADDQ      $64, DI
+	SUBQ      $512, R8
+	JG        shifted
+	RET
+
+// func appendTailsAVX512(table *uint64, n uint64, tails *uint64, count int)
+TEXT ·appendTailsAVX512(SB), NOSPLIT, $0-32
+	MOVQ table+0(FP), DI
+	MOVQ n+8(FP), R8
+	MOVQ tails+16(FP), R10
+	MOVQ count+24(FP), R13
+	MOVQ R8, R9
+
+tail:
+	MOVQ (R10), R11
+	CMPQ R11, $64
+	JBE  short
+	FIRST_WORD
+	MOVQ DI, SI
+	SHIFTS(SI, BX, Z16, Z17)
+
+copy:
+	LOAD((SI), 8(SI), Z16, Z17, Z20)
+	VMOVDQU64 Z20, (DX)
+	ADDQ      $64, SI
+	ADDQ      $64, DX
+	SUBQ      $512, R12
+	JG        copy
+	ADDQ      R11, R9
+	ADDQ      $8, R10
+	DECQ      R13
+	JMP       tail
+
+short:
+	SHORT_TAILS
+	RET
+
+// func firstClearAVX512(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+TEXT ·firstClearAVX512(SB), NOSPLIT, $0-48
+	MOVQ a+0(FP), SI
+	MOVQ offset+8(FP), AX
+	MOVQ b+16(FP), DX
+	MOVQ skip+24(FP), BX
+	MOVQ n+32(FP), R8
+	SHIFTS(SI, AX, Z16, Z17)
+	ADDQ $63, R8
+	SHRQ $6, R8
+
+scan:
+	LOAD((SI)(BX*8), 8(SI)(BX*8), Z16, Z17, Z20)
+	VPTERNLOGQ NOR, (DX)(BX*8), Z20, Z20
+	VPTESTMQ   Z20, Z20, K1
+	KMOVW      K1, AX
+	TZCNTL     AX, AX
+	JCC        found
+	ADDQ       $8, BX
+	CMPQ       BX, R8
+	JB         scan
+	SHLQ       $6, BX
+	MOVQ       BX, ret+40(FP)
+	RET
+
+found:
+	VPCOMPRESSQ Z20, K1, Z20
+	VMOVQ       X20, CX
+	TZCNTQ      CX, CX
+	ADDQ        AX, BX
+	SHLQ        $6, BX
+	ADDQ        CX, BX
+	MOVQ        BX, ret+40(FP)
+	RET
+
+// func leafAVX512(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int
+//
+// Z20 and Z21 hold the ranks that are still open. A copy on the stack lets one
+// word of them be picked by index.
+TEXT ·leafAVX512(SB), NOSPLIT, $192-64
+	MOVQ a+0(FP), SI
+	MOVQ offset+8(FP), AX
+	MOVQ b+16(FP), DX
+	MOVQ parents+32(FP), R8
+	MOVL start+40(FP), R9
+	MOVQ found+48(FP), DI
+	LEAQ 63(SP), R10
+	ANDQ $-64, R10
+	SHIFTS(SI, AX, Z16, Z17)
+	LOAD((SI), 8(SI), Z16, Z17, Z20)
+	LOAD(64(SI), 72(SI), Z16, Z17, Z21)
+
+	// Z22 and Z23 get the bits from n on.
+	VPBROADCASTQ n+24(FP), Z24
+	VPTERNLOGQ   $0xff, Z24, Z24, Z25
+	VPSUBUSW     ·wordStarts+0(SB), Z24, Z22
+	VPSUBUSW     ·wordStarts+64(SB), Z24, Z23
+	VPSLLVQ      Z22, Z25, Z22
+	VPSLLVQ      Z23, Z25, Z23
+	VPTERNLOGQ   $0x01, (DX), Z22, Z20   // none of the three
+	VPTERNLOGQ   $0x01, 64(DX), Z23, Z21
+	XORL         R11, R11
+	PCALIGN      $32
+
+next:
+	VPTESTMQ   Z20, Z20, K1
+	VPTESTMQ   Z21, Z21, K2
+	VMOVDQA64  Z20, (R10)
+	VMOVDQA64  Z21, 64(R10)
+	KUNPCKBW   K1, K2, K1
+	KMOVW      K1, AX
+	TESTL      AX, AX
+	JZ         done
+	TZCNTL     AX, AX
+	TZCNTQ     (R10)(AX*8), BX
+	SHLL       $6, AX
+	ADDL       BX, AX
+	LEAL       (AX)(R9*1), BX
+	SHLL       $7, AX
+	VPTERNLOGQ $0x44, (R8)(AX*1), Z20, Z20 // open, and not a parent
+	VPTERNLOGQ $0x44, 64(R8)(AX*1), Z21, Z21
+	MOVL       BX, (DI)(R11*4)
+	INCQ       R11
+	JMP        next
+
+done:
+	MOVQ R11, ret+56(FP)
+	RET
+
+// func shadowAVX512(dst, shadows *uint64, stride int, found []uint32, start uint32)
+TEXT ·shadowAVX512(SB), NOSPLIT, $0-52
+	MOVQ dst+0(FP), DI
+	MOVQ shadows+8(FP), SI
+	MOVQ stride+16(FP), R8
+	MOVQ found_base+24(FP), R10
+	MOVQ found_len+32(FP), R11
+	MOVL start+48(FP), R9
+	MOVQ R8, DX
+
+vector:
+	VPXORQ Z20, Z20, Z20
+	MOVQ   R11, CX
+	JMP    more
+
+rank:
+	MOVL  (R10)(CX*4), AX
+	SUBL  R9, AX
+	IMULQ R8, AX
+	VPORQ (SI)(AX*8), Z20, Z20
+
+more:
+	DECQ      CX
+	JGE       rank
+	VMOVDQU64 Z20, (DI)
+	ADDQ      $64, SI
+	ADDQ      $64, DI
+	SUBQ      $8, DX
+	JG        vector
+	RET

@@ -1,0 +1,81 @@
+package sieve
+
+import "math/bits"
+
+const (
+	vectorBits = 512
+
+	// slackWords follow the last bit of every bitset, so that whole vectors and
+	// whole leaves may be read and written there.
+	slackWords = leafWords + 2*vectorBits/64
+)
+
+// A bitset holds a table, one bit a rank. The bits past the table's end are
+// arbitrary: the routines here overshoot freely, and never depend on them.
+type bitset []uint64
+
+// reserve makes room for n bits. It may lose the contents.
+func (b *bitset) reserve(n uint64) {
+	if words := Words(n); len(*b) < words {
+		*b = make(bitset, words+words/8)
+	}
+}
+
+func (b bitset) set(bit uint64) { b[bit/64] |= 1 << (bit % 64) }
+
+func (b bitset) setAll(ranks []uint32, offset uint64) {
+	for _, rank := range ranks {
+		b.set(offset + uint64(rank))
+	}
+}
+
+// word returns the 64 bits that start at a bit.
+func (b bitset) word(bit uint64) uint64 { return funnel(b[bit/64], b[bit/64+1], bit) }
+
+func funnel(low, high, shift uint64) uint64 { return low>>(shift%64) | high<<1<<(^shift%64) }
+
+// orGo sets the first n bits of dst to the OR of a and b, each from its offset.
+// dst may be a itself when aOffset is 0.
+func orGo(dst, a bitset, aOffset uint64, b bitset, bOffset, n uint64) {
+	dst = dst[:(n+63)/64]
+	a, b = a[aOffset/64:][:len(dst)+1], b[bOffset/64:][:len(dst)+1]
+	if bOffset%64 == 0 {
+		for i := range dst {
+			dst[i] = funnel(a[i], a[i+1], aOffset) | b[i]
+		}
+		return
+	}
+	for i := range dst {
+		dst[i] = funnel(a[i], a[i+1], aOffset) | funnel(b[i], b[i+1], bOffset)
+	}
+}
+
+// appendTailsGo extends a table of n bits with its own last tails[0] bits, then
+// its last tails[1] bits, and so on.
+func appendTailsGo(table bitset, n uint64, tails []uint64) {
+	end := n
+	for _, length := range tails {
+		used := end % 64
+		table[end/64] = table[end/64]&(1<<used-1) | table.word(n-length)<<used
+		from := n - length + 64 - used
+		dst := table[end/64+1 : (end+length+63)/64]
+		src := table[from/64:][:len(dst)+1]
+		for i := range dst {
+			dst[i] = funnel(src[i], src[i+1], from)
+		}
+		end += length
+	}
+}
+
+// firstClearGo returns the first bit, in word skip or later, that is clear both
+// in a, from offset, and in b. It returns n or more if none of the first n is.
+func firstClearGo(a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
+	b = b[:(n+63)/64]
+	a = a[offset/64:][:len(b)+1]
+	for i := int(skip); i < len(b); i++ {
+		if word := funnel(a[i], a[i+1], offset) | b[i]; word != ^uint64(0) {
+			return uint64(i*64 + bits.TrailingZeros64(^word))
+		}
+	}
+	return n
+}

@@ -1,0 +1,225 @@
+// Package sieve finds the P-positions of a block by backward induction on
+// bitsets. It does no I/O. docs/method.md explains why it is right.
+//
+// It tests no moves. Positions are taken in rank order under a mask of those
+// already known to be N, and whatever is still clear when its turn comes is P.
+// Each row keeps a shadow: the lower rows from which a bite in that row wins.
+// The mask of a position is the OR of the shadows above it and of the gathered
+// P ranks of other blocks.
+//
+// The passes over memory, from the largest:
+//
+//  1. Rows whose tables are larger than a tile only keep their shadows. Each bit
+//     is written once by a lift, and read once a slice (kernel.go).
+//  2. The gather decodes each source once into a window that stays in cache
+//     (gather.go).
+//  3. The mask of one tile is made by ORing those shadows and the window.
+//  4. Inside a tile, each row ORs its shadow into the slice of the mask that it
+//     passes down (tile.go).
+//  5. A leaf is sieved in registers, from precomputed rows (leaf.go).
+package sieve
+
+import (
+	"math"
+
+	"github.com/chomp-cluster/chomp/internal/isa"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// Tuning, in bits.
+const (
+	// A larger tile has fewer shadows ORed into it; a smaller one keeps its own
+	// rows in the first-level cache.
+	defaultTileBits = 1 << 17
+
+	// A larger window visits each source less often; a smaller one takes the
+	// scattered writes in the first-level cache.
+	defaultWindowBits = 1 << 18
+
+	// Larger leaves need fewer lifts, but their rows grow with the square and
+	// spill the second-level cache. The assembly depends on this value.
+	leafBits = 1024
+)
+
+// Emit receives P ranks, base+offsets[i], in rising order, and must not keep the
+// slice. It is called about once a tile, also when there are none, with base
+// showing how far the sieve has come. An error stops the sieve.
+type Emit func(base uint64, offsets []uint32) error
+
+// A Kernel is the working memory of one thread. It is not safe for concurrent use.
+type Kernel struct {
+	box                  *lattice.Box
+	use                  isa.Set
+	tileBits, windowBits uint64
+
+	levels   []level // by the number of rows left
+	above    []view  // the masks over the table being sieved, outermost first
+	mask     bitset  // of the current tile
+	found    []uint32
+	count    int // of found: the P ranks of the current tile, from its start
+	emptyRow bitset
+	gather   gather
+	emit     Emit
+	builder  segment.Builder
+}
+
+// A level serves the tables that have k rows. Only one is in progress at a time.
+type level struct {
+	shadow bitset // over (k-1, v) while slice v is sieved
+	mask   bitset
+	leaf   *leaf
+	sizes  []uint64 // sizes[c] is Size(k, c)
+	tails  []uint64 // k for each c: the lengths that lift a (k, c) table
+}
+
+// A view is a mask whose bit 0 stands for the rank origin.
+type view struct {
+	bits   bitset
+	origin uint64
+	shadow bool // the P ranks found under it are added to it
+}
+
+// New returns a kernel for the blocks of a box, on a supported instruction set.
+func New(box *lattice.Box, use isa.Set) *Kernel {
+	s := &Kernel{box: box, use: use, tileBits: defaultTileBits, windowBits: defaultWindowBits, levels: make([]level, box.Rows+1)}
+	s.emptyRow.reserve(uint64(box.Cols) + 1)
+	for k := range s.levels {
+		l := &s.levels[k]
+		l.sizes = make([]uint64, box.Cols+1)
+		for c := range l.sizes {
+			l.sizes[c] = box.Size(k, c)
+			for rows := k - 1; rows >= 0 && k < box.Rows; rows-- {
+				l.tails = append(l.tails, box.Size(rows, c))
+			}
+		}
+	}
+	return s
+}
+
+// Memory returns an upper bound on the bytes that a Kernel takes for blocks of at
+// most blockSize positions, apart from their segments.
+func Memory(box *lattice.Box, blockSize uint64) uint64 {
+	rows, cols := uint64(box.Rows), uint64(box.Cols)
+	bytes := 1<<20 + 8*(cols+1)*(rows+1)*(rows+1)
+	for k := 1; k <= box.Rows; k++ {
+		widest := uint64(0)
+		for c := 0; c <= box.Cols && box.Size(k-1, c) <= blockSize; c++ {
+			widest = box.Size(k-1, c)
+		}
+		bytes += widest/7 + 2*defaultTileBits/8
+	}
+	// A two-row table is one tile, however large.
+	return bytes + 3*min(blockSize, box.Size(min(2, box.Rows-1), box.Cols))/7
+}
+
+// Block finds the P ranks of a block, reading its sources from finder.
+func (s *Kernel) Block(block lattice.Block, finder segment.Finder, emit Emit) error {
+	s.emit, s.above = emit, s.above[:0]
+	s.gather.start(s.box, block, finder, s.use, s.windowBits)
+	defer s.gather.release()
+	k, base := s.box.Rows-len(block.Head), s.box.Rank(block.Head)
+	shadow := s.emptyShadow(k, block.Last)
+	for v := 0; v <= block.Last; v++ {
+		if v > 0 {
+			s.lift(shadow, k-1, v-1)
+		}
+		if err := s.gather.seed(shadow, v); err != nil {
+			return err
+		}
+		start := base + s.box.Size(k, v-1)
+		// Rank 0, the empty board, counts as N.
+		if v >= block.First && start > 0 {
+			if err := s.slice(shadow, k-1, v, start); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// Words returns the length of a mask of n bits, with the slack that Sieve reads.
+func Words(n uint64) int { return int(n/64) + slackWords }
+
+// Sieve finds the P ranks of the whole box in the game where the positions set in
+// mask count as N whatever their moves. The mask is Words(box.Ranks().Hi) long.
+// Its bit 0, the empty board, is not special. Emit may set the bits of the ranks
+// that it is given.
+func (s *Kernel) Sieve(mask []uint64, emit Emit) error {
+	s.emit, s.above = emit, append(s.above[:0], view{bits: mask[:Words(s.box.Ranks().Hi)]})
+	return s.slices(s.box.Rows, s.box.Cols, 0)
+}
+
+// slice sieves the (k, c) table at the rank start, under one more shadow.
+func (s *Kernel) slice(shadow bitset, k, c int, start uint64) error {
+	s.above = append(s.above, view{bits: shadow, origin: start, shadow: true})
+	defer func() { s.above = s.above[:len(s.above)-1] }()
+	// Two rows are sieved fastest in one piece, while their ranks fit an offset.
+	if n := s.box.Size(k, c); n <= s.tileBits || k <= 2 && n <= math.MaxUint32 {
+		return s.tile(k, c, start)
+	}
+	return s.slices(k, c, start)
+}
+
+// slices sieves a (k, c) table one slice at a time.
+func (s *Kernel) slices(k, c int, start uint64) error {
+	shadow := s.emptyShadow(k, c)
+	for v := 0; v <= c; v++ {
+		if v > 0 {
+			s.lift(shadow, k-1, v-1)
+		}
+		if err := s.slice(shadow, k-1, v, start+s.box.Size(k, v-1)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// tile makes the mask of a (k, c) table, sieves it, and hands on its P ranks.
+func (s *Kernel) tile(k, c int, start uint64) error {
+	n := s.box.Size(k, c)
+	mask, offset := s.above[0].bits, start-s.above[0].origin
+	masks := s.above[1:]
+	if s.gather.reaches(start) {
+		window, err := s.gather.window(start, n)
+		if err != nil {
+			return err
+		}
+		mask, offset, masks = window.bits, start-window.origin, s.above
+	}
+	for _, other := range masks {
+		s.mask.reserve(n)
+		or(s.use, s.mask, mask, offset, other.bits, start-other.origin, n)
+		mask, offset = s.mask, 0
+	}
+
+	// Each last row holds at most one P.
+	if most := int(s.box.Size(max(k-1, 0), c)) + leafBits; len(s.found) < most {
+		s.found = make([]uint32, most+most/2)
+	}
+	s.count = 0
+	s.table(k, c, mask, offset, 0)
+	found := s.found[:s.count]
+	for _, v := range s.above {
+		if v.shadow {
+			v.bits.setAll(found, start-v.origin)
+		}
+	}
+	return s.emit(start, found)
+}
+
+// emptyShadow returns the shadow for slice 0 of a (k, c) table.
+func (s *Kernel) emptyShadow(k, c int) bitset {
+	shadow := &s.levels[k].shadow
+	shadow.reserve(s.box.Size(k-1, c))
+	(*shadow)[0] = 0
+	return *shadow
+}
+
+// lift turns a table over (k, c) into one over (k, c+1), in which a position has
+// the bit of itself capped at c.
+func (s *Kernel) lift(table bitset, k, c int) {
+	if l := &s.levels[k]; k > 0 {
+		appendTails(s.use, table, l.sizes[c], l.tails[c*k:][:k])
+	}
+}

@@ -1,0 +1,98 @@
+//go:build !purego
+
+package sieve
+
+import "github.com/chomp-cluster/chomp/internal/isa"
+
+// Each routine here picks between a pure-Go twin, which documents it, and the
+// assembly. The assembly checks no bounds: it relies on slackWords.
+
+func or(use isa.Set, dst, a bitset, aOffset uint64, b bitset, bOffset, n uint64) {
+	switch use {
+	case isa.AVX512:
+		orAVX512(&dst[0], &a[0], aOffset, &b[0], bOffset, n)
+	case isa.AVX2:
+		orAVX2(&dst[0], &a[0], aOffset, &b[0], bOffset, n)
+	default:
+		orGo(dst, a, aOffset, b, bOffset, n)
+	}
+}
+
+func appendTails(use isa.Set, table bitset, n uint64, tails []uint64) {
+	switch use {
+	case isa.AVX512:
+		appendTailsAVX512(&table[0], n, &tails[0], len(tails))
+	case isa.AVX2:
+		appendTailsAVX2(&table[0], n, &tails[0], len(tails))
+	default:
+		appendTailsGo(table, n, tails)
+	}
+}
+
+func firstClear(use isa.Set, a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
+	switch use {
+	case isa.AVX512:
+		return firstClearAVX512(&a[0], offset, &b[0], skip, n)
+	case isa.AVX2:
+		return firstClearAVX2(&a[0], offset, &b[0], skip, n)
+	default:
+		return firstClearGo(a, offset, b, skip, n)
+	}
+}
+
+func (l *leaf) sieve(use isa.Set, a bitset, offset uint64, b bitset, n uint64, start uint32, found []uint32) int {
+	switch use {
+	case isa.AVX512:
+		return leafAVX512(&a[0], offset, &b[0], n, &l.parents[0], start, &found[0])
+	case isa.AVX2:
+		return leafAVX2(&a[0], offset, &b[0], n, &l.parents[0], start, &found[0])
+	default:
+		return l.sieveGo(a, offset, b, n, start, found)
+	}
+}
+
+func (l *leaf) shadow(use isa.Set, dst bitset, found []uint32, start uint32) {
+	switch use {
+	case isa.AVX512:
+		shadowAVX512(&dst[0], &l.shadows[0], l.stride, found, start)
+	case isa.AVX2:
+		shadowAVX2(&dst[0], &l.shadows[0], l.stride, found, start)
+	default:
+		l.shadowGo(dst, found, start)
+	}
+}
+
+//go:noescape
+func orAVX2(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
+
+//go:noescape
+func appendTailsAVX2(table *uint64, n uint64, tails *uint64, count int)
+
+//go:noescape
+func firstClearAVX2(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+
+//go:noescape
+func leafAVX2(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int
+
+//go:noescape
+func shadowAVX2(dst, shadows *uint64, stride int, found []uint32, start uint32)
+
+//go:noescape
+func orAVX512(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
+
+//go:noescape
+func appendTailsAVX512(table *uint64, n uint64, tails *uint64, count int)
+
+//go:noescape
+func firstClearAVX512(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+
+//go:noescape
+func leafAVX512(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int
+
+//go:noescape
+func shadowAVX512(dst, shadows *uint64, stride int, found []uint32, start uint32)
+
+// wordStarts holds the first bit of each word of a leaf.
+//
+//nolint:unused // read by the assembly
+var wordStarts = [leafWords]uint64{0, 64, 128, 192, 256, 320, 384, 448, 512, 576, 640, 704, 768, 832, 896, 960}

@@ -1,0 +1,90 @@
+// Shared by the AVX2 and AVX-512 routines.
+
+// SPLIT advances ptr to the word that holds bit offset, and leaves in offset and
+// rest the two shifts that join a word to the next. A vector shift by 64 gives 0.
+#define SPLIT(ptr, offset, rest) \
+	MOVQ offset, rest;       \
+	SHRQ $6, rest;           \
+	LEAQ (ptr)(rest*8), ptr; \
+	ANDQ $63, offset;        \
+	MOVQ $64, rest;          \
+	SUBQ offset, rest
+
+// FUNNEL loads a vector of bits that starts inside the word at low.
+#define FUNNEL(MOV, OR, low, high, right, left, out, tmp) \
+	MOV     low, out;        \
+	MOV     high, tmp;       \
+	VPSRLVQ right, out, out; \
+	VPSLLVQ left, tmp, tmp;  \
+	OR      tmp, out, out
+
+// FIRST_WORD starts the copy of a tail of R11 bits, from before bit R8 of the
+// table at DI to bit R9. It fills the rest of the word at R9. It leaves in DX the
+// next word to write, in BX the bit to read for it, and in R12 the bits to go.
+#define FIRST_WORD \
+	MOVQ  R8, BX;             \
+	SUBQ  R11, BX;            \
+	MOVQ  BX, SI;             \
+	SHRQ  $6, SI;             \
+	SHRXQ BX, (DI)(SI*8), AX; \
+	MOVQ  8(DI)(SI*8), DX;    \
+	ADDQ  DX, DX;             \
+	MOVQ  BX, CX;             \
+	NOTQ  CX;                 \
+	SHLXQ CX, DX, DX;         \
+	ORQ   DX, AX;             \
+	MOVQ  R9, CX;             \
+	ANDQ  $63, CX;            \
+	SHLXQ CX, AX, AX;         \
+	MOVQ  R9, DX;             \
+	SHRQ  $6, DX;             \
+	LEAQ  8(DI)(DX*8), DX;    \
+	BZHIQ CX, -8(DX), SI;     \
+	ORQ   SI, AX;             \
+	MOVQ  AX, -8(DX);         \
+	LEAQ  -64(R11)(CX*1), R12; \
+	SUBQ  CX, BX;             \
+	ADDQ  $64, BX
+
+// SHORT_TAILS appends the R13 tails listed from R10 on, none longer than a word,
+// without waiting on memory. The last tail of a lift is always one bit. AX holds
+// the table's last bits at its top, and BX the word at R9.
+#define SHORT_TAILS \
+	MOVQ  R8, BX;              \
+	SUBQ  R11, BX;             \
+	MOVQ  BX, SI;              \
+	SHRQ  $6, SI;              \
+	SHRXQ BX, (DI)(SI*8), AX;  \
+	MOVQ  8(DI)(SI*8), DX;     \
+	ADDQ  DX, DX;              \
+	NOTQ  BX;                  \
+	SHLXQ BX, DX, DX;          \
+	ORQ   DX, AX;              \
+	NEGQ  R11;                 \
+	SHLXQ R11, AX, AX;         \
+	MOVQ  R9, DX;              \
+	SHRQ  $6, DX;              \
+	LEAQ  (DI)(DX*8), DI;      \
+	ANDQ  $63, R9;             \
+	BZHIQ R9, (DI), BX;        \
+shortTail:                     \
+	MOVQ  (R10), R11;          \
+	MOVQ  R11, CX;             \
+	NEGQ  CX;                  \
+	SHRXQ CX, AX, DX;          \
+	SHLXQ R9, DX, SI;          \
+	ORQ   SI, BX;              \
+	MOVQ  BX, (DI);            \
+	SHRQ  $1, DX;              \
+	MOVQ  R9, CX;              \
+	NOTQ  CX;                  \
+	SHRXQ CX, DX, DX;          \
+	ADDQ  R11, R9;             \
+	LEAQ  8(DI), SI;           \
+	BTRQ  $6, R9;              \
+	CMOVQCS DX, BX;            \
+	CMOVQCS SI, DI;            \
+	ADDQ  $8, R10;             \
+	DECQ  R13;                 \
+	JNZ   shortTail;           \
+	MOVQ  BX, (DI)

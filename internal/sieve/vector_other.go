@@ -1,0 +1,25 @@
+//go:build !amd64 || purego
+
+package sieve
+
+import "github.com/chomp-cluster/chomp/internal/isa"
+
+func or(_ isa.Set, dst, a bitset, aOffset uint64, b bitset, bOffset, n uint64) {
+	orGo(dst, a, aOffset, b, bOffset, n)
+}
+
+func appendTails(_ isa.Set, table bitset, n uint64, tails []uint64) {
+	appendTailsGo(table, n, tails)
+}
+
+func firstClear(_ isa.Set, a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
+	return firstClearGo(a, offset, b, skip, n)
+}
+
+func (l *leaf) sieve(_ isa.Set, a bitset, offset uint64, b bitset, n uint64, start uint32, found []uint32) int {
+	return l.sieveGo(a, offset, b, n, start, found)
+}
+
+func (l *leaf) shadow(_ isa.Set, dst bitset, found []uint32, start uint32) {
+	l.shadowGo(dst, found, start)
+}
