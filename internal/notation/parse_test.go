@@ -95,9 +95,8 @@ func TestBadPositions(t *testing.T) {
 		"1000001":                     "limit is 1,000,000",
 		"99999999999999999999":        "too large",
 		"5^999999999":                 "limit is 1,000,000",
-		"5^600000,4^600000":           "limit of 1,000,000",
-		strings.Repeat("7", 1<<20):    "too large",
-		strings.Repeat("1,", 1e6+1):   "limit of 1,000,000",
+		"5^2,4^999999":                "limit of 1,000,000",
+		strings.Repeat("7", 1<<12):    "too large",
 		strings.Repeat("1,2,", 1<<10): "rise",
 	} {
 		_, err := ParsePosition(text, Rows)

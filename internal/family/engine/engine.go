@@ -3,6 +3,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math"
 
@@ -52,6 +53,14 @@ type Config struct {
 	Progress func(done, total uint64)
 }
 
+// ErrTooLarge is the kind of error of a game that passes Config.MaxPositions.
+var ErrTooLarge = errors.New("too many positions")
+
+// TooLarge returns an error that is both ErrTooLarge and bad input.
+func TooLarge(format string, args ...any) error {
+	return failure.Mark(ErrTooLarge, failure.Input(format, args...))
+}
+
 // An Answer is the result of a game whose moves are of type M.
 type Answer[M any] struct {
 	// Losing is true of a P-position: the player to move loses.
@@ -73,7 +82,7 @@ type Table []uint16
 func Solve(ctx context.Context, game Game, config Config) (Table, error) {
 	total := game.Positions()
 	if total > config.MaxPositions {
-		return nil, failure.Input("the game has %s positions, and the limit is %s", notation.Count(total), notation.Count(config.MaxPositions))
+		return nil, TooLarge("the game has %s positions, and the limit is %s", notation.Count(total), notation.Count(config.MaxPositions))
 	}
 	table := make(Table, total)
 	// seenAt[value] is one more than the last position with such an option, so

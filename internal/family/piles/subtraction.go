@@ -75,7 +75,7 @@ func SolveSubtraction(ctx context.Context, amounts []uint64, pile uint64, config
 			break
 		}
 	}
-	return nil, failure.Input("no period can be proved within the limit of %s piles, and the pile is larger than that", notation.Count(limit))
+	return nil, engine.TooLarge("the pile is too large to search, and no period can be proved within the limit of %s piles", notation.Count(limit))
 }
 
 // provePeriod looks for an earlier copy of the last window values, where window

@@ -2,9 +2,11 @@ package poset
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/family/engine"
 	"github.com/chomp-cluster/chomp/internal/notation"
 )
 
@@ -40,8 +42,13 @@ type edge struct {
 	last    bool   // the node has no greater height
 }
 
+// newDownSets refuses a game with more than maxPositions besides the empty one.
 func newDownSets(above [][]int, maxPositions uint64) (*downSets, error) {
 	d := &downSets{chains: chains(above), ceilings: make([][]uint16, len(above))}
+	// Each subset of a level tops a different position.
+	if widestLevel(above, slices.Concat(d.chains...)) > bits.Len64(maxPositions) {
+		return nil, tooManyPositions(maxPositions)
+	}
 	d.heights = make([]uint16, len(d.chains))
 	whole := d.whole()
 	for c, chain := range slices.Backward(d.chains) {
@@ -57,6 +64,24 @@ func newDownSets(above [][]int, maxPositions uint64) (*downSets, error) {
 	var err error
 	d.root, err = builder.node(whole)
 	return d, err
+}
+
+func tooManyPositions(limit uint64) error {
+	return engine.TooLarge("the game has more positions than the limit of %s", notation.Count(limit))
+}
+
+// widestLevel returns the most elements that top equally long longest chains.
+// In order, no element comes after one above it.
+func widestLevel(above [][]int, order []int) int {
+	level, width, widest := make([]int, len(above)), make([]int, len(above)), 0
+	for _, e := range order {
+		width[level[e]]++
+		widest = max(widest, width[level[e]])
+		for _, upper := range above[e] {
+			level[upper] = max(level[upper], level[e]+1)
+		}
+	}
+	return widest
 }
 
 // whole returns the heights of the position before the first move.
@@ -111,8 +136,8 @@ func (b *diagramBuilder) node(ceilings []uint16) (node, error) {
 			return node{}, err
 		}
 		// A part of the game that is too large settles it, however large the rest.
-		if next.positions > b.maxPositions-positions {
-			return node{}, failure.Input("the game has more positions than the limit of %s", notation.Count(b.maxPositions))
+		if positions+next.positions-1 > b.maxPositions {
+			return node{}, tooManyPositions(b.maxPositions)
 		}
 		edges[height] = edge{skipped: positions, next: next.first, last: height == len(edges)-1}
 		positions += next.positions

@@ -14,22 +14,14 @@ type Solution[E any] struct {
 	convention engine.Convention
 }
 
-// Positions counts the positions of the game, the empty one included. It
-// refuses quickly if there are more than limit.
-func (p *Poset[E]) Positions(limit uint64) (uint64, error) {
-	game, err := newDownSets(p.above, limit)
-	if err != nil {
-		return 0, err
-	}
-	return game.Positions(), nil
-}
-
 // Solve solves the game. Chomp itself is its misère form.
 func (p *Poset[E]) Solve(ctx context.Context, config engine.Config) (*Solution[E], error) {
-	game, err := newDownSets(p.above, config.MaxPositions)
+	const countable = 1 << 62 // so that the sum of two counts cannot overflow
+	game, err := newDownSets(p.above, min(config.MaxPositions, countable))
 	if err != nil {
 		return nil, err
 	}
+	config.MaxPositions = game.Positions() // the empty one does not count against the limit
 	table, err := engine.Solve(ctx, game, config)
 	if err != nil {
 		return nil, err

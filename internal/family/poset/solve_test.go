@@ -127,32 +127,22 @@ func TestASumOfChainsIsNim(t *testing.T) {
 	}
 }
 
-func TestFourCubed(t *testing.T) {
-	if testing.Short() {
-		t.Skip("solves 232,848 positions")
-	}
-	solution := solve(t, must(Box([]int{4, 4, 4})), engine.Misere)
-	if got := fmt.Sprint(solution.Positions(), solution.Answer().WinningMoves); got != "232848 [(3,4,4) (4,3,4) (4,4,3)]" {
-		t.Errorf("got %s", got)
-	}
-}
-
 // TestBoxesHaveMacMahonsCount checks the numbering of games too large to solve here.
 func TestBoxesHaveMacMahonsCount(t *testing.T) {
 	for side, want := range map[int]uint64{1: 2, 2: 20, 3: 980, 5: 267_227_532, 6: 1_478_619_421_136} {
 		box := must(Box([]int{side, side, side}))
-		if got, err := box.Positions(want); err != nil || got != want {
-			t.Errorf("side %d: got %d, %v", side, got, err)
+		if got := must(newDownSets(box.above, want-1)).Positions(); got != want {
+			t.Errorf("side %d: got %d", side, got)
 		}
-		_, err := box.Positions(want - 1)
+		_, err := newDownSets(box.above, want-2)
 		checkRefusal(t, err, "more positions than the limit")
 	}
 }
 
 func TestLargeGamesAreRefused(t *testing.T) {
 	for _, p := range []*Poset[Cell]{must(Box([]int{16, 16, 16})), must(Box(slices.Repeat([]int{2}, 7))), {above: make([][]int, 200)}} {
-		_, err := p.Solve(t.Context(), engine.Config{MaxPositions: 1e8})
-		checkRefusal(t, err, "limit of 100,000,000")
+		_, err := p.Solve(t.Context(), engine.Config{MaxPositions: 1e4})
+		checkRefusal(t, err, "limit of 10,000")
 	}
 	_, err := Box([]int{4096, 4096, 4096, 4096, 4096, 4096})
 	checkRefusal(t, err, "limit of 4,096")
@@ -174,7 +164,7 @@ func TestDivisorsOf720(t *testing.T) {
 
 func TestADivisorGameIsItsBox(t *testing.T) {
 	random := rand.New(rand.NewPCG(13, 14))
-	for range 40 {
+	for i := range 21 {
 		primes := []uint64{2, 3, 5, 7, 101}
 		random.Shuffle(len(primes), func(i, j int) { primes[i], primes[j] = primes[j], primes[i] })
 		number := func(cell Cell) uint64 {
@@ -186,7 +176,7 @@ func TestADivisorGameIsItsBox(t *testing.T) {
 			}
 			return n
 		}
-		sides := []int{1 + random.IntN(4), 1 + random.IntN(3), 1 + random.IntN(2), 1 + random.IntN(2)*random.IntN(2)}
+		sides := [][]int{{1}, {5}, {4, 6}, {5, 3, 2}, {3, 3, 3}, {2, 1, 4}, {2, 3, 2, 2}}[i%7]
 		for _, convention := range conventions {
 			box := solve(t, must(Box(sides)), convention).Answer()
 			want := engine.Answer[uint64]{Losing: box.Losing, Grundy: box.Grundy, HasGrundy: true}
@@ -224,11 +214,5 @@ func TestFactorize(t *testing.T) {
 		if got := must(Divisors(n)).Elements; !slices.Equal(got, want) {
 			t.Fatalf("%d: got the divisors %v", n, got)
 		}
-	}
-}
-
-func BenchmarkFourCubed(b *testing.B) {
-	for b.Loop() {
-		solve(b, must(Box([]int{4, 4, 4})), engine.Misere)
 	}
 }

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/grundy"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/notation"
+)
+
+func init() { verbs = append(verbs, newGrundyCommand) }
+
+type grundyFlags struct {
+	table                 bool
+	format, style, memory string
+	threads               int
+}
+
+func newGrundyCommand() *cobra.Command {
+	var flags grundyFlags
+	cmd := &cobra.Command{
+		Use:     "grundy POSITION",
+		GroupID: familyGroup,
+		Short:   "Give the Sprague-Grundy value of a position, or of every rectangle in a box",
+		Long: `Gives the Sprague-Grundy value of a position: the size of the Nim pile that it
+equals when the poison may not be bitten. P-positions have the value 0.
+It works in memory and needs no database.`,
+		Example: `  chomp grundy 5,5,3
+  chomp grundy 3x200
+  chomp grundy --table 8x10
+  chomp grundy --table 14x14 --format csv`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			options, err := flags.options(cmd)
+			if err != nil {
+				return err
+			}
+			if flags.table {
+				return printGrundyTable(cmd, strings.Join(args, " "), flags.format, options)
+			}
+			return printGrundyValue(cmd, args, flags.style, options)
+		},
+	}
+	cmd.Flags().BoolVar(&flags.table, "table", false, "give the value of every rectangle inside the board")
+	cmd.Flags().StringVar(&flags.format, "format", "table", "with --table: table or csv")
+	cmd.Flags().StringVar(&flags.style, "notation", "rows", "what a position's numbers mean: rows or counts")
+	cmd.Flags().StringVar(&flags.memory, "memory", "", "the most memory to use, such as 2GiB (default: what is available)")
+	cmd.Flags().IntVar(&flags.threads, "threads", runtime.GOMAXPROCS(0), "the most threads to use")
+	cmd.MarkFlagsMutuallyExclusive("table", "notation")
+	return cmd
+}
+
+func (f grundyFlags) options(cmd *cobra.Command) (grundy.Options, error) {
+	options := grundy.Options{Threads: min(f.threads, runtime.GOMAXPROCS(0)), Memory: machine.AvailableMemory(), Progress: reportPositions(cmd)}
+	switch {
+	case f.threads < 1:
+		return options, failure.Input("--threads must be at least 1")
+	case f.format != "table" && f.format != "csv":
+		return options, failure.Input("--format %s: choose table or csv", notation.Quote(f.format))
+	case f.format == "csv" && (!f.table || wantsJSON(cmd)):
+		return options, failure.Input("--format csv needs --table, and does not go with --json")
+	case f.memory == "":
+		return options, nil
+	}
+	memory, err := humanize.ParseBytes(f.memory)
+	if err != nil {
+		return options, failure.Input("--memory %s: give a size such as 2GiB", notation.Quote(f.memory))
+	}
+	options.Memory = min(options.Memory, memory)
+	return options, nil
+}
+
+func printGrundyValue(cmd *cobra.Command, args []string, styleName string, options grundy.Options) error {
+	if len(args) > 1 {
+		return failure.Input("grundy takes one position; write its rows with commas, as in 5,5,3, or put it in quotes")
+	}
+	style, err := notation.ParseStyle(styleName)
+	if err != nil {
+		return err
+	}
+	p, err := notation.ParsePosition(args[0], style)
+	if err != nil {
+		return err
+	}
+	value, err := grundy.Value(cmd.Context(), p, options)
+	if err != nil {
+		return err
+	}
+	if wantsJSON(cmd) {
+		return printJSON(cmd, struct {
+			Position lattice.Position `json:"position"`
+			Grundy   int              `json:"grundy"`
+		}{p, value})
+	}
+	var text strings.Builder
+	notation.Draw(&text, p, nil)
+	fmt.Fprintf(&text, "\n%s has the Grundy value %d.\n", notation.Format(p), value)
+	return printFamilyText(cmd, text.String())
+}
+
+func printGrundyTable(cmd *cobra.Command, boardText, format string, options grundy.Options) error {
+	board, err := notation.ParseBoard(boardText)
+	if err != nil {
+		return err
+	}
+	table, err := grundy.Rectangles(cmd.Context(), board, options)
+	switch {
+	case err != nil:
+		return err
+	case format == "csv":
+		return printFamilyText(cmd, table.CSV())
+	case !wantsJSON(cmd):
+		return printFamilyText(cmd, table.Text())
+	}
+	for entry := range table.Entries() {
+		if err := printJSON(cmd, entry); err != nil {
+			return err
+		}
+	}
+	return nil
+}
