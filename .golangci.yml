@@ -38,7 +38,7 @@ linters:
             - "!$test"
           allow:
             - cmp
-            - container/heap
+            - container/list
             - context
             - encoding/binary
             - errors

@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -21,12 +20,4 @@ func reportPositions(cmd *cobra.Command) func(done, total uint64) {
 			fmt.Fprintf(cmd.ErrOrStderr(), "%s of %s positions (%d%%)\n", notation.Count(done), notation.Count(total), int(100*float64(done)/float64(total)))
 		}
 	}
-}
-
-// printFamilyText writes a finished text result to standard output.
-func printFamilyText(cmd *cobra.Command, text string) error {
-	if _, err := io.WriteString(cmd.OutOrStdout(), text); err != nil {
-		return fmt.Errorf("writing the result: %w", err)
-	}
-	return nil
 }

@@ -134,7 +134,7 @@ func newGameKindCommand(kind gameKind) *cobra.Command {
 			if wantsJSON(cmd) {
 				return printJSON(cmd, report)
 			}
-			return printFamilyText(cmd, report.Text())
+			return printText(cmd, report.Text())
 		},
 	}
 }

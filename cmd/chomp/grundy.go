@@ -5,22 +5,21 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/grundy"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/notation"
 )
 
 func init() { verbs = append(verbs, newGrundyCommand) }
 
 type grundyFlags struct {
-	table                 bool
-	format, style, memory string
-	threads               int
+	table         bool
+	format, style string
+	memory        byteSize
+	threads       int
 }
 
 func newGrundyCommand() *cobra.Command {
@@ -51,14 +50,14 @@ It works in memory and needs no database.`,
 	cmd.Flags().BoolVar(&flags.table, "table", false, "give the value of every rectangle inside the board")
 	cmd.Flags().StringVar(&flags.format, "format", "table", "with --table: table or csv")
 	cmd.Flags().StringVar(&flags.style, "notation", "rows", "what a position's numbers mean: rows or counts")
-	cmd.Flags().StringVar(&flags.memory, "memory", "", "the most memory to use, such as 2GiB (default: what is available)")
+	cmd.Flags().Var(&flags.memory, "memory", "the most memory to use, such as 2GiB (default: what is available)")
 	cmd.Flags().IntVar(&flags.threads, "threads", runtime.GOMAXPROCS(0), "the most threads to use")
 	cmd.MarkFlagsMutuallyExclusive("table", "notation")
 	return cmd
 }
 
 func (f grundyFlags) options(cmd *cobra.Command) (grundy.Options, error) {
-	options := grundy.Options{Threads: min(f.threads, runtime.GOMAXPROCS(0)), Memory: machine.AvailableMemory(), Progress: reportPositions(cmd)}
+	options := grundy.Options{Threads: min(f.threads, runtime.GOMAXPROCS(0)), Memory: f.memory.orAvailable(), Progress: reportPositions(cmd)}
 	switch {
 	case f.threads < 1:
 		return options, failure.Input("--threads must be at least 1")
@@ -66,14 +65,7 @@ func (f grundyFlags) options(cmd *cobra.Command) (grundy.Options, error) {
 		return options, failure.Input("--format %s: choose table or csv", notation.Quote(f.format))
 	case f.format == "csv" && (!f.table || wantsJSON(cmd)):
 		return options, failure.Input("--format csv needs --table, and does not go with --json")
-	case f.memory == "":
-		return options, nil
 	}
-	memory, err := humanize.ParseBytes(f.memory)
-	if err != nil {
-		return options, failure.Input("--memory %s: give a size such as 2GiB", notation.Quote(f.memory))
-	}
-	options.Memory = min(options.Memory, memory)
 	return options, nil
 }
 
@@ -102,7 +94,7 @@ func printGrundyValue(cmd *cobra.Command, args []string, styleName string, optio
 	var text strings.Builder
 	notation.Draw(&text, p, nil)
 	fmt.Fprintf(&text, "\n%s has the Grundy value %d.\n", notation.Format(p), value)
-	return printFamilyText(cmd, text.String())
+	return printText(cmd, text.String())
 }
 
 func printGrundyTable(cmd *cobra.Command, boardText, format string, options grundy.Options) error {
@@ -115,9 +107,9 @@ func printGrundyTable(cmd *cobra.Command, boardText, format string, options grun
 	case err != nil:
 		return err
 	case format == "csv":
-		return printFamilyText(cmd, table.CSV())
+		return printText(cmd, table.CSV())
 	case !wantsJSON(cmd):
-		return printFamilyText(cmd, table.Text())
+		return printText(cmd, table.Text())
 	}
 	for entry := range table.Entries() {
 		if err := printJSON(cmd, entry); err != nil {

@@ -26,10 +26,6 @@ import (
 // end, only to stay ahead. Threads take passes in turn and share the one mask,
 // each at a safe distance behind the last.
 
-// tileRanks is at least the sieve's tile, the most that it reads between two
-// reports on three or more rows. A pass fails if it finds otherwise.
-const tileRanks = 1 << 17
-
 // fit returns the box of a board, and how many threads memory has room for.
 func fit(board lattice.Board, options Options) (*lattice.Box, int, error) {
 	box, err := lattice.NewBox(board)
@@ -90,7 +86,7 @@ func byPasses(ctx context.Context, box *lattice.Box, targets []uint64, threads i
 	p.moved.L = &p.mu
 	p.mask[0] = 1 // the empty board is no position
 	// From a report's base: the rest of that tile, the next, and the sieve's overshoot.
-	p.lead = 2*max(tileRanks, box.Size(min(2, box.Rows-1), box.Cols)) + overshoot()
+	p.lead = 2*max(sieve.TileBits, box.Size(min(2, box.Rows-1), box.Cols)) + overshoot()
 	if box.Ranks().Hi < 2*p.lead {
 		threads = 1
 	}

@@ -35,7 +35,11 @@ func NewPlan(box *Box, blockSize uint64) *Plan {
 		}
 		var tops []int
 		for first := 0; first <= box.Cols; first = tops[len(tops)-1] + 1 {
-			tops = append(tops, max(first, furthest(k, first)))
+			top := first
+			if box.Size(k-1, first) < blockSize {
+				top = furthest(k, first)
+			}
+			tops = append(tops, top)
 		}
 		plan.tops = append(plan.tops, tops)
 		plan.runLimit = append(plan.runLimit, furthest(k-1, 0))

@@ -127,6 +127,9 @@ func Parse(encoded []byte, origin string) (*Segment, error) {
 // Encoded returns the segment's bytes, which the caller must not change.
 func (s *Segment) Encoded() []byte { return s.encoded }
 
+// Origin returns where the segment was read from.
+func (s *Segment) Origin() string { return s.origin }
+
 // Find makes a segment the Finder of its own range.
 func (s *Segment) Find(rank uint64) (*Segment, error) {
 	if rank < s.Lo || rank >= s.Hi {

@@ -29,9 +29,10 @@ import (
 
 // Tuning, in bits.
 const (
-	// A larger tile has fewer shadows ORed into it; a smaller one keeps its own
-	// rows in the first-level cache.
-	defaultTileBits = 1 << 17
+	// TileBits is the most ranks between two calls of an Emit, unless they form a
+	// two-row table. A larger tile has fewer shadows ORed into it; a smaller one
+	// keeps its own rows in the first-level cache.
+	TileBits = 1 << 17
 
 	// A larger window visits each source less often; a smaller one takes the
 	// scattered writes in the first-level cache.
@@ -82,7 +83,7 @@ type view struct {
 
 // New returns a kernel for the blocks of a box, on a supported instruction set.
 func New(box *lattice.Box, use isa.Set) *Kernel {
-	s := &Kernel{box: box, use: use, tileBits: defaultTileBits, windowBits: defaultWindowBits, levels: make([]level, box.Rows+1)}
+	s := &Kernel{box: box, use: use, tileBits: TileBits, windowBits: defaultWindowBits, levels: make([]level, box.Rows+1)}
 	s.emptyRow.reserve(uint64(box.Cols) + 1)
 	for k := range s.levels {
 		l := &s.levels[k]
@@ -107,7 +108,7 @@ func Memory(box *lattice.Box, blockSize uint64) uint64 {
 		for c := 0; c <= box.Cols && box.Size(k-1, c) <= blockSize; c++ {
 			widest = box.Size(k-1, c)
 		}
-		bytes += widest/7 + 2*defaultTileBits/8
+		bytes += widest/7 + 2*TileBits/8
 	}
 	// A two-row table is one tile, however large.
 	return bytes + 3*min(blockSize, box.Size(min(2, box.Rows-1), box.Cols))/7

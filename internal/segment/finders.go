@@ -17,3 +17,9 @@ func (l List) Find(rank uint64) (*Segment, error) {
 	}
 	return l[i], nil
 }
+
+// FinderFunc makes a function a Finder.
+type FinderFunc func(rank uint64) (*Segment, error)
+
+// Find implements Finder.
+func (f FinderFunc) Find(rank uint64) (*Segment, error) { return f(rank) }

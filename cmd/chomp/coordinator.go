@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/local"
+	"github.com/chomp-cluster/chomp/internal/progress"
+	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/transport"
+)
+
+func init() { verbs = append(verbs, newCoordinatorCommand) }
+
+const shortestTimeout = 200 * time.Millisecond
+
+type coordinatorFlags struct {
+	searchFlags
+	config       coordinator.Config
+	listen, http string
+	stay         bool
+	token        tokenFlag
+	log          logFlags
+}
+
+func newCoordinatorCommand() *cobra.Command {
+	var f coordinatorFlags
+	cmd := &cobra.Command{
+		Use:     "coordinator BOARD",
+		GroupID: searchGroup,
+		Short:   "Run a search on workers, here or on other machines",
+		Long: `Hands the blocks of a search to the workers that join, and collects their results
+into its own directory. It exits when that is a whole database. Running it again
+goes on from where it stopped, whether that was begun by a cluster or by solve.
+Any address but loopback needs a token, which the workers must share.`,
+		Example: `  chomp coordinator 10x42 --listen 127.0.0.1:7420
+  chomp coordinator 24x24 --listen :7420 --token-file token --threads 512
+  chomp coordinator 26x26 --listen :7420 --token-file token --no-collect --stay`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			request, err := f.request(args)
+			if err != nil {
+				return err
+			}
+			request.Cluster, request.NoCollect = true, f.config.NoCollect
+			return explainInterruption(cmd, request, f.run(cmd, request))
+		},
+	}
+	f.searchFlags.register(cmd)
+	flags := cmd.Flags()
+	flags.Lookup("threads").Usage = "threads of all workers together, to size the blocks for (default: to suit the board)"
+	flags.StringVar(&f.listen, "listen", "127.0.0.1:7420", "`HOST:PORT` for workers and clients")
+	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for the web page, the JSON API and /metrics")
+	flags.BoolVar(&f.stay, "stay", false, "go on answering queries when the search is done")
+	flags.BoolVar(&f.config.NoCollect, "no-collect", false, "leave the results on the workers")
+	flags.DurationVar(&f.config.WorkerTimeout, "worker-timeout", coordinator.DefaultWorkerTimeout, "silence after which a worker counts as dead")
+	flags.DurationVar(&f.config.StallTimeout, "stall-timeout", coordinator.DefaultStallTimeout, "time without progress after which a lease goes to another worker")
+	flags.DurationVar(&f.config.RejoinWait, "rejoin-wait", coordinator.DefaultWorkerTimeout, "time, from the first join, for workers with uncollected results to come back")
+	flags.DurationVar(&f.config.WaitTimeout, "wait-timeout", 24*time.Hour, "how long to wait while there is no worker; 0 for no limit")
+	f.token.register(cmd)
+	f.log.register(cmd)
+	return cmd
+}
+
+func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error {
+	began := time.Now()
+	if min(f.config.WorkerTimeout, f.config.StallTimeout) < shortestTimeout {
+		return failure.Input("--worker-timeout and --stall-timeout must be at least %v", shortestTimeout)
+	}
+	secret, err := f.token.secret()
+	if err != nil {
+		return err
+	} else if err := transport.RequireSecret(f.listen, secret); err != nil {
+		return err
+	}
+	setup, err := f.prepare(cmd, request)
+	if err != nil {
+		return err
+	} else if setup.Solved && !f.stay {
+		announce(cmd, setup)
+		return printStoredResult(cmd, setup, 0, began)
+	}
+
+	// Ports come before the directory, so that a busy one leaves nothing behind.
+	var ports coordinatorPorts
+	defer ports.close()
+	if ports.grpc, err = transport.Listen(f.listen, secret); err != nil {
+		return err
+	}
+	if f.http != "" {
+		if ports.http, err = transport.Listen(f.http, secret); err != nil {
+			return err
+		}
+	}
+	config := f.config
+	config.Choice, config.Memory, config.Log = setup.Choice, f.memory.orAvailable(), f.log.logger(cmd)
+	if config.Dir, err = setup.Open(); err != nil {
+		return err
+	}
+	c, err := coordinator.New(config)
+	if err != nil {
+		return cmp.Or(err, config.Dir.Close())
+	}
+	stopQueries, stopServing := local.ServeQueries(config.Dir, c.Database(), config.Log), ports.serve(c, secret, config.Log)
+	config.Log.Info("coordinating", "board", setup.Plan.Board.String(), "db", request.Path, "blocks", setup.Blocks, "layers", setup.Plan.Layers())
+
+	stopLogging := progress.Every(func() { config.Log.Info(progress.Line(c.Status())) })
+	err = c.Wait(cmd.Context())
+	if stopLogging(); err == nil {
+		err = config.Dir.Sync()
+	}
+	if err == nil {
+		err = printResult(cmd, setup, c.Database(), c.BlocksComputed(), began)
+	}
+	if err == nil && f.stay {
+		err = stay(cmd.Context(), c)
+	}
+	c.Close()
+	stopServing()
+	stopQueries()
+	return cmp.Or(err, config.Dir.Close())
+}
+
+func stay(ctx context.Context, c *coordinator.Coordinator) error {
+	select {
+	case <-ctx.Done():
+	case <-c.Failed():
+	}
+	return c.Err()
+}
+
+type coordinatorPorts struct{ grpc, http net.Listener }
+
+func (p *coordinatorPorts) close() {
+	for _, listener := range []net.Listener{p.grpc, p.http} {
+		if listener != nil {
+			_ = listener.Close() // its server may have closed it
+		}
+	}
+}
+
+// serve answers on the ports until stop is called, which is the only way that
+// either server ends.
+func (p *coordinatorPorts) serve(c *coordinator.Coordinator, secret *transport.Secret, log *slog.Logger) (stop func()) {
+	server := transport.NewServer(secret)
+	c.Register(server)
+	go func() { _ = server.Serve(p.grpc) }()
+	log.Info("listening", "address", p.grpc.Addr().String(), "encrypted", secret != nil)
+	if p.http == nil {
+		return func() { transport.Stop(server) }
+	}
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", c.Metrics())
+	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
+	go func() { _ = web.Serve(p.http) }()
+	log.Info("serving HTTP", "address", p.http.Addr().String())
+	return func() {
+		_ = web.Close()
+		transport.Stop(server)
+	}
+}

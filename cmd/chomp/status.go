@@ -1,0 +1,124 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/notation"
+	"github.com/chomp-cluster/chomp/internal/progress"
+	"github.com/chomp-cluster/chomp/internal/query"
+)
+
+func init() { verbs = append(verbs, newStatusCommand) }
+
+func newStatusCommand() *cobra.Command {
+	var flags databaseFlags
+	var watch bool
+	cmd := &cobra.Command{
+		Use:     "status",
+		GroupID: searchGroup,
+		Short:   "Show how far a search has come, running or not",
+		Example: `  chomp status --db chomp-20x20
+  chomp status --server head:7420 --token-file token --watch`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if !flags.named() {
+				if flags.db, err = flags.path(cmd); err != nil {
+					return err
+				}
+			}
+			for {
+				status, err := readStatus(cmd, &flags)
+				if err != nil {
+					return err
+				} else if err := printStatus(cmd, status, watch); err != nil {
+					return err
+				} else if len(status.Damaged) > 0 {
+					return failure.Damaged("%s (to mend it: chomp repair)", failure.Printable(strings.Join(status.Damaged, "; ")))
+				} else if !watch || status.State != query.Running {
+					return nil
+				}
+				select {
+				case <-time.After(time.Second):
+				case <-cmd.Context().Done():
+					return nil
+				}
+			}
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().BoolVar(&watch, "watch", false, "show it every second, for as long as the search runs")
+	return cmd
+}
+
+// readStatus opens the database each time: holding it would keep a search out.
+func readStatus(cmd *cobra.Command, flags *databaseFlags) (query.Status, error) {
+	for retried := false; ; retried = true {
+		db, err := flags.open(cmd)
+		if err != nil {
+			return query.Status{}, err
+		}
+		status, err := db.Status(cmd.Context())
+		// A search that has just ended has left its files to ask.
+		if err = errors.Join(err, db.Close()); retried || !errors.Is(err, query.ErrNoAnswer) {
+			return status, err
+		}
+	}
+}
+
+func printStatus(cmd *cobra.Command, s query.Status, watching bool) error {
+	if wantsJSON(cmd) {
+		return printJSON(cmd, s)
+	}
+	var text strings.Builder
+	if watching && progress.Width(cmd.OutOrStdout()) > 0 {
+		text.WriteString("\x1b[H\x1b[2J") // clear the screen
+	}
+	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "board\t%v\nstate\t%s\n", s.Board, s.State)
+	fmt.Fprintf(table, "positions\t%s of %s (%s)\n", notation.Count(s.PositionsDone), notation.Count(s.Positions), progress.Percent(s))
+	fmt.Fprintf(table, "blocks\t%s of %s\nlayers\t%d of %d\n", notation.Count(s.BlocksDone), notation.Count(s.Blocks), s.LayersDone, s.Layers)
+	if s.Uncollected > 0 {
+		fmt.Fprintf(table, "on workers\t%s, not collected\n", notation.Plural(s.Uncollected, "position"))
+	}
+	if s.Rate > 0 {
+		fmt.Fprintf(table, "rate\t%s positions/s\ntime left\t%s\n", progress.Roughly(s.Rate), progress.Duration(s.SecondsLeft))
+	}
+	if len(s.OpenLayers) > 0 {
+		fmt.Fprint(table, "\nlayer\tleased\tready\n")
+	}
+	for _, layer := range s.OpenLayers[:min(len(s.OpenLayers), 5)] {
+		fmt.Fprintf(table, "%d\t%d\t%d\n", layer.Layer, layer.Leased, layer.Ready)
+	}
+	writeWorkers(table, s.Workers)
+	_ = table.Flush() // into memory
+	if watching {
+		text.WriteString("\n")
+	}
+	return printText(cmd, text.String())
+}
+
+func writeWorkers(table *tabwriter.Writer, workers []query.WorkerStatus) {
+	live := slices.ContainsFunc(workers, func(w query.WorkerStatus) bool { return w.State != "" })
+	if live {
+		fmt.Fprint(table, "\nworker\tblocks\tstate\tthreads\tleases\tfetched\taddress\n")
+	} else if len(workers) > 0 {
+		fmt.Fprint(table, "\nworker\tblocks\n")
+	}
+	for _, w := range workers {
+		fmt.Fprintf(table, "%s\t%s", failure.Printable(w.Name), notation.Count(w.BlocksComputed))
+		if live {
+			fmt.Fprintf(table, "\t%s\t%d\t%d\t%s\t%s", cmp.Or(w.State, "away"), w.Threads, w.Leases, humanize.IBytes(w.FetchedBytes), failure.Printable(w.Address))
+		}
+		fmt.Fprintln(table)
+	}
+}

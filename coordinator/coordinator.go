@@ -1,0 +1,268 @@
+// Package coordinator leases the blocks of a search to workers over gRPC, keeps
+// the manifest, and collects the results. It is the shell around the scheduler.
+//
+// It serves the chomp command, and its Config is built from internal types. Other
+// programs talk to a coordinator through the services in proto/.
+package coordinator
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/estimate"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/query"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+// The timeouts that a Config's zeros stand for.
+const (
+	DefaultWorkerTimeout = 10 * time.Second
+	DefaultStallTimeout  = 15 * time.Second
+)
+
+const (
+	tickEvery      = 100 * time.Millisecond
+	syncEvery      = 250 * time.Millisecond
+	collectTimeout = 10 * time.Minute
+
+	// transferBytes bounds the segments on their way in, and again those kept for
+	// readers who cannot reach a worker.
+	transferBytes = 256 << 20
+)
+
+// Config describes one run of a search.
+type Config struct {
+	// Dir is the search's directory, open for writing. The caller closes it, last.
+	Dir    *datadir.Dir
+	Choice estimate.Choice
+	// NoCollect leaves the results on the workers.
+	NoCollect bool
+	// Memory, if not 0, is the most that the process may use.
+	Memory uint64
+
+	// WorkerTimeout is the silence after which a worker counts as dead.
+	WorkerTimeout time.Duration
+	// StallTimeout is how long a lease may go without progress.
+	StallTimeout time.Duration
+	// RejoinWait is how long workers with uncollected results have to come back,
+	// once the first worker has joined.
+	RejoinWait time.Duration
+	// WaitTimeout, if not 0, ends a search that has had no worker for so long.
+	WaitTimeout time.Duration
+	Log         *slog.Logger
+}
+
+// A Coordinator runs one search. It works from New until Close.
+type Coordinator struct {
+	config  Config
+	meta    datadir.Meta
+	engine  *query.Engine
+	relayed segment.Cache
+	inbound *semaphore.Weighted // bytes of segments that are being collected
+	budget  int64               // of inbound
+	outward *semaphore.Weighted // segments that are being served
+
+	stop       context.CancelFunc
+	background sync.WaitGroup
+	solved     chan struct{} // closed when the search is first done
+	failed     chan struct{} // closed when err is set
+
+	mu        sync.Mutex
+	scheduler *scheduler.Scheduler
+	// now skips the time in which this process did not run, so that suspending it
+	// does not make every worker look dead.
+	now      time.Duration
+	staffed  time.Duration // when there last was a worker
+	rate     rateMeter
+	sessions map[string]*session // by store
+	fetched  map[string]uint64   // bytes, by store
+	readers  map[lattice.Range][]chan *segment.Segment
+	done     bool
+	closed   bool
+	err      error
+}
+
+// New starts a coordinator. Workers reach it through Register.
+func New(config Config) (*Coordinator, error) {
+	config.WorkerTimeout = cmp.Or(config.WorkerTimeout, DefaultWorkerTimeout)
+	c := &Coordinator{
+		config: config, meta: config.Dir.Meta(), budget: transferBytes, outward: semaphore.NewWeighted(16),
+		solved: make(chan struct{}), failed: make(chan struct{}),
+		sessions: map[string]*session{}, fetched: map[string]uint64{}, readers: map[lattice.Range][]chan *segment.Segment{},
+	}
+	box, err := lattice.NewBox(c.meta.Board)
+	if err != nil {
+		return nil, err
+	}
+	c.engine = query.NewEngine(box, source{c})
+	if config.Memory != 0 {
+		spare := config.Memory - min(config.Memory, config.Choice.MemoryBytes)
+		c.budget = int64(max(min(transferBytes, spare/6), 1))
+	}
+	c.inbound = semaphore.NewWeighted(c.budget)
+	c.relayed.SetLimit(uint64(c.budget))
+
+	var records []scheduler.Record
+	for _, e := range config.Dir.Entries(lattice.AllRanks) {
+		records = append(records, scheduler.Record{Info: e.Info, Holders: e.Holders, Collected: e.Shard != ""})
+	}
+	for _, fault := range config.Dir.Faults() {
+		config.Log.Warn("a shard has lost results, which will be computed again", "file", fault.File, "problem", fault.Problem)
+	}
+	c.scheduler = scheduler.New(scheduler.Config{
+		Plan: config.Choice.Plan, Collect: !config.NoCollect, WorkerTimeout: config.WorkerTimeout,
+		StallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout), CollectTimeout: collectTimeout, RejoinWait: config.RejoinWait,
+	}, records)
+
+	ctx, stop := context.WithCancel(context.Background())
+	c.stop = stop
+	c.background.Go(func() { every(ctx, tickEvery, c.tick) })
+	c.background.Go(func() { every(ctx, syncEvery, func(time.Duration) { c.fail(config.Dir.Sync()) }) })
+	c.apply(func() {})
+	return c, nil
+}
+
+// Register adds the Coordinator, Segments and Query services to a server.
+func (c *Coordinator) Register(server grpc.ServiceRegistrar) {
+	pb.RegisterCoordinatorServer(server, &service{c: c})
+	pb.RegisterSegmentsServer(server, &service{c: c})
+	query.Register(server, c.engine)
+}
+
+type service struct {
+	pb.UnimplementedCoordinatorServer
+	pb.UnimplementedSegmentsServer
+	c *Coordinator
+}
+
+// Database answers questions from all that has been computed, here or on workers.
+func (c *Coordinator) Database() *query.Engine { return c.engine }
+
+// Wait returns nil once the search is done, or else why it cannot be.
+func (c *Coordinator) Wait(ctx context.Context) error {
+	select {
+	case <-c.solved:
+		return c.Err()
+	case <-c.failed:
+		return c.Err()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Failed is closed when the search has stopped for good. Err then says why.
+func (c *Coordinator) Failed() <-chan struct{} { return c.failed }
+
+// Err returns why the search has stopped for good, if it has.
+func (c *Coordinator) Err() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.err
+}
+
+// Close ends the workers' sessions. They exit if the search is done or cannot be
+// done, and otherwise wait for the next coordinator.
+func (c *Coordinator) Close() {
+	c.stop()
+	c.background.Wait()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.closed = true
+	for _, s := range c.sessions {
+		c.dismiss(s)
+	}
+}
+
+// dismiss tells a worker that the coordinator is closing. The caller holds mu.
+func (c *Coordinator) dismiss(s *session) {
+	switch err := c.scheduler.Err(); {
+	case err != nil:
+		s.end(status.Error(codes.Aborted, err.Error()))
+	case c.done:
+		s.send(&pb.WorkResponse{Release: true})
+	default:
+		s.end(status.Error(codes.Unavailable, "the coordinator is stopping"))
+	}
+}
+
+// apply feeds the scheduler events, and carries out what follows from them.
+func (c *Coordinator) apply(events func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	events()
+	if c.closed {
+		return
+	}
+	output := c.scheduler.Dispatch()
+	for _, record := range output.Changed {
+		c.config.Dir.SetHolders(record.Info, record.Holders)
+	}
+	for _, note := range output.Notes {
+		c.config.Log.Warn(note)
+	}
+	for _, order := range output.Orders {
+		if s := c.sessions[order.Store]; s != nil {
+			c.carryOut(s, order)
+		}
+	}
+	c.failLocked(c.scheduler.Err())
+	if !c.done && c.scheduler.Done() {
+		c.done = true
+		close(c.solved)
+	}
+}
+
+func (c *Coordinator) tick(elapsed time.Duration) {
+	c.apply(func() {
+		c.now += min(elapsed, 5*tickEvery)
+		c.scheduler.Tick(c.now)
+		c.rate.sample(c.now, func() uint64 { return c.scheduler.Progress().RanksComputed })
+		if len(c.sessions) > 0 || c.done {
+			c.staffed = c.now
+		} else if limit := c.config.WaitTimeout; limit > 0 && c.now-c.staffed > limit {
+			c.failLocked(fmt.Errorf("there has been no worker for %v; progress is saved", limit))
+		}
+	})
+}
+
+func (c *Coordinator) fail(err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.failLocked(err)
+}
+
+func (c *Coordinator) failLocked(err error) {
+	if err != nil && c.err == nil {
+		c.err = err
+		close(c.failed)
+	}
+}
+
+// every calls do with the time since the last call, until ctx ends.
+func every(ctx context.Context, period time.Duration, do func(elapsed time.Duration)) {
+	ticker := time.NewTicker(period)
+	defer ticker.Stop()
+	for last := time.Now(); ; {
+		select {
+		case <-ticker.C:
+			now := time.Now()
+			do(now.Sub(last))
+			last = now
+		case <-ctx.Done():
+			return
+		}
+	}
+}

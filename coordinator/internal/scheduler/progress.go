@@ -1,0 +1,76 @@
+package scheduler
+
+import (
+	"maps"
+	"slices"
+)
+
+// Progress is a snapshot of a search.
+type Progress struct {
+	RanksDone        uint64 // with what running leases have reported
+	RanksUncollected uint64
+	BlocksDone       uint64
+	LayersDone       int
+	// BlocksComputed and RanksComputed count this run's work, duplicates included.
+	BlocksComputed, RanksComputed uint64
+	Layers                        []LayerProgress   // those with tasks, lowest first
+	Produced                      map[string]uint64 // the segments on record, by the producer's name
+	Workers                       []WorkerProgress
+}
+
+// LayerProgress counts the tasks of one layer.
+type LayerProgress struct{ Layer, Leased, Ready int }
+
+// WorkerProgress describes a worker that has joined in this run.
+type WorkerProgress struct {
+	Identity
+	State  string
+	Leases int
+}
+
+// Progress returns a snapshot. It takes time in proportion to the frontier.
+func (s *Scheduler) Progress() Progress {
+	s.followLosses()
+	all := s.Plan.Ranks()
+	p := Progress{
+		RanksDone: s.covered.Count(all), BlocksDone: s.blocksDone, LayersDone: s.Plan.Layers(),
+		BlocksComputed: s.computed.blocks, RanksComputed: s.computed.positions, Produced: maps.Clone(s.produced),
+	}
+	p.RanksUncollected = p.RanksDone - s.collected.Count(all)
+
+	layers := map[int]LayerProgress{}
+	for lo, t := range s.tasks {
+		layer := layers[t.layer]
+		if l := s.leased[lo]; l != nil {
+			layer.Leased++
+			p.RanksDone, p.RanksComputed = min(p.RanksDone+l.positions, all.Hi-1), p.RanksComputed+l.positions
+		} else {
+			layer.Ready++
+		}
+		layer.Layer, p.LayersDone = t.layer, min(p.LayersDone, t.layer-1)
+		layers[t.layer] = layer
+	}
+	for _, layer := range slices.Sorted(maps.Keys(layers)) {
+		p.Layers = append(p.Layers, layers[layer])
+	}
+
+	for _, w := range s.roster {
+		if w.Name != "" {
+			p.Workers = append(p.Workers, WorkerProgress{w.Identity, w.describe(), len(w.leases)})
+		}
+	}
+	return p
+}
+
+func (w *worker) describe() string {
+	switch {
+	case w.state == away:
+		return "away"
+	case w.state >= draining:
+		return "draining"
+	case len(w.leases) > 0:
+		return "working"
+	default:
+		return "idle"
+	}
+}

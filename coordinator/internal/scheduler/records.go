@@ -1,0 +1,163 @@
+package scheduler
+
+import (
+	"slices"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// A record outlives its last holder, so that a recomputation is compared with it.
+// Records never overlap.
+type record struct {
+	segment.Info
+	holders   []*worker
+	collected bool
+}
+
+func (r *record) available() bool { return r.collected || len(r.holders) > 0 }
+
+// Hold records that a worker has a segment: a result, or one from an earlier run.
+// collected says that the coordinator has it too. A duplicate is harmless if it
+// agrees, and stops the search if not. A segment that straddles others, from
+// another plan, is ignored.
+func (s *Scheduler) Hold(store string, info segment.Info, collected bool) {
+	w := s.connected(store)
+	if w == nil {
+		return
+	}
+	r, known := s.records.Get(info.Range)
+	if known && !r.Agrees(info) {
+		s.stop("workers %q and %q disagree on ranks %v: %d P-positions with digest %016x, against %d with digest %016x; one of the two machines miscomputes",
+			r.Producer, info.Producer, info.Range, r.Count, r.Digest, info.Count, info.Digest)
+		return
+	}
+	if !known {
+		overlapped := slices.Collect(s.records.Overlapping(info.Range))
+		if slices.ContainsFunc(overlapped, (*record).available) {
+			return
+		}
+		for _, lost := range overlapped {
+			s.records.Delete(lost.Range)
+		}
+		r = &record{}
+		s.records.Set(info.Range, r)
+	}
+
+	isNew := !r.available()
+	if isNew {
+		r.Info = info
+	}
+	delete(w.unconfirmed, r)
+	if !slices.Contains(r.holders, w) {
+		r.holders = append(r.holders, w)
+		s.save(r)
+	}
+	if isNew {
+		s.cover(r, w)
+	}
+	if collected {
+		s.Collected(info)
+	} else if s.Collect && !r.collected && r.Overlaps(s.Plan.Ranks()) {
+		s.order(w).Collect = append(s.order(w).Collect, r.Range)
+		w.owe(r, s.now)
+	}
+}
+
+// Collected records that the coordinator has a segment of which Wants approved.
+func (s *Scheduler) Collected(info segment.Info) {
+	r, known := s.records.Get(info.Range)
+	if !known || !r.Agrees(info) || r.collected {
+		return
+	}
+	if !r.available() {
+		s.cover(r, nil)
+	}
+	r.collected = true
+	s.collected.Add(r.Range)
+	for _, w := range r.holders {
+		delete(w.owed, r)
+		w.deliveredAt = s.now
+	}
+}
+
+// Wants reports whether a segment is the one on record for its range.
+func (s *Scheduler) Wants(info segment.Info) bool {
+	r, known := s.records.Get(info.Range)
+	return known && r.Agrees(info)
+}
+
+// Lose records that a worker cannot supply a segment after all.
+func (s *Scheduler) Lose(store string, ranks lattice.Range, reason string) {
+	r, known := s.records.Get(ranks)
+	if w := s.workers[store]; known && slices.Contains(r.holders, w) {
+		s.note("worker %q cannot supply ranks %v: %s", w.Name, ranks, reason)
+		if s.release(r, w); !r.available() && ranks.Overlaps(s.Plan.Ranks()) {
+			s.blame(s.Plan.BlockAt(ranks.Lo), w, reason)
+		}
+	}
+}
+
+// release removes a holder of a record.
+func (s *Scheduler) release(r *record, w *worker) {
+	r.holders = slices.DeleteFunc(r.holders, func(holder *worker) bool { return holder == w })
+	delete(w.owed, r)
+	delete(w.unconfirmed, r)
+	s.save(r)
+	if !r.available() {
+		s.losses, s.lossSeen = s.losses+1, true
+	}
+}
+
+// save reports a record's holders. Those of a collected one are not worth a write:
+// they say so again when they join.
+func (s *Scheduler) save(r *record) {
+	if r.collected {
+		return
+	}
+	saved := Record{Info: r.Info}
+	for _, w := range r.holders {
+		saved.Holders = append(saved.Holders, w.Store)
+	}
+	s.output.Changed = append(s.output.Changed, saved)
+}
+
+// A Location is a segment that someone holds.
+type Location struct {
+	segment.Info
+	Addresses []string // of its connected holders
+	Collected bool
+}
+
+// Locate returns up to limit of the held segments that overlap a range.
+func (s *Scheduler) Locate(ranks lattice.Range, limit int) []Location {
+	var locations []Location
+	for r := range s.records.Overlapping(ranks) {
+		if len(locations) >= limit {
+			break
+		} else if !r.available() {
+			continue
+		}
+		location := Location{Info: r.Info, Collected: r.collected}
+		for _, w := range r.holders {
+			if w.state != away && w.Address != "" {
+				location.Addresses = append(location.Addresses, w.Address)
+			}
+		}
+		locations = append(locations, location)
+	}
+	return locations
+}
+
+// Summon asks a segment's connected holders to send it at once, because a reader
+// cannot reach them. It reports whether anyone was asked.
+func (s *Scheduler) Summon(ranks lattice.Range) (asked bool) {
+	if r, known := s.records.Get(ranks); known {
+		for _, w := range r.holders {
+			if w.state != away {
+				s.order(w).Urgent, asked = append(s.order(w).Urgent, ranks), true
+			}
+		}
+	}
+	return asked
+}

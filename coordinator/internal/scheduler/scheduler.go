@@ -1,0 +1,166 @@
+// Package scheduler decides which worker computes which block, and knows who
+// holds each result.
+//
+// It is a state machine with no I/O, goroutine or clock of its own. Its owner
+// feeds it events and the time, calls Dispatch, and carries out what that returns.
+// It is not safe for concurrent use.
+package scheduler
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// MaxAttempts is how often a block may fail before it stops the search.
+const MaxAttempts = 6
+
+// Config is fixed for a scheduler's life.
+type Config struct {
+	Plan *lattice.Plan
+	// Collect makes the search end only when the coordinator has every segment.
+	Collect bool
+	// WorkerTimeout is the silence after which a worker and its segments are lost.
+	WorkerTimeout time.Duration
+	// StallTimeout is how long a lease may go without progress.
+	StallTimeout time.Duration
+	// CollectTimeout is how long a worker may owe segments and deliver none.
+	CollectTimeout time.Duration
+	// RejoinWait is how long the holders known at the start have to come back,
+	// counted from when the first worker joins. No lease is granted meanwhile.
+	RejoinWait time.Duration
+}
+
+// A Record is a finished range and who has its segment.
+type Record struct {
+	segment.Info
+	Holders   []string // workers' stores
+	Collected bool     // the coordinator has it
+}
+
+// An Order is what one worker is to be told.
+type Order struct {
+	Store   string
+	Leases  []Lease
+	Collect []lattice.Range
+	Urgent  []lattice.Range // to collect before all else
+	Release bool            // it has drained
+	Evict   bool            // it fell silent: end its session
+}
+
+// Output is what the owner has to do.
+type Output struct {
+	Orders []*Order
+	// Changed has the records to save. One that nobody holds is to be deleted.
+	Changed []Record
+	// Notes are events that the operator should see.
+	Notes []string
+}
+
+// A Scheduler runs one search.
+type Scheduler struct {
+	Config
+	now time.Duration
+	err error
+
+	records   lattice.RangeMap[*record]
+	covered   lattice.RangeSet // by the records that someone holds
+	collected lattice.RangeSet
+	produced  map[string]uint64 // counts those records by the producer's name
+	losses    int               // rises when covered shrinks
+	lossSeen  bool              // the frontier has yet to follow
+
+	frontier   *lattice.Frontier
+	tasks      map[uint64]*task // the frontier's ready blocks, by first rank
+	queue      taskQueue        // the tasks with no lease
+	leased     map[uint64]*lease
+	attempts   map[uint64]int
+	blocksDone uint64
+	lastLease  uint64
+
+	workers  map[string]*worker // by store
+	roster   []*worker          // in order of first sight, so that runs repeat
+	anyJoin  bool
+	orders   map[*worker]*Order
+	output   Output
+	computed struct{ blocks, positions uint64 }
+}
+
+// New returns a scheduler at time 0, for a search that already has these records.
+func New(config Config, records []Record) *Scheduler {
+	s := &Scheduler{
+		Config: config, leased: map[uint64]*lease{}, attempts: map[uint64]int{},
+		workers: map[string]*worker{}, orders: map[*worker]*Order{},
+	}
+	for _, saved := range records {
+		r := &record{Info: saved.Info, collected: saved.Collected}
+		if !r.collected {
+			for _, store := range saved.Holders {
+				r.holders = append(r.holders, s.worker(store))
+				s.workers[store].expected = true
+			}
+		}
+		s.records.Set(r.Range, r)
+	}
+	s.rebuild()
+	return s
+}
+
+// Err returns why the search cannot go on, if so.
+func (s *Scheduler) Err() error { return s.err }
+
+// Solved reports whether every rank has been computed and is held by someone.
+func (s *Scheduler) Solved() bool { return !s.lossSeen && s.covered.Covers(s.Plan.Ranks()) }
+
+// Done reports whether the search is over: solved, and collected if it has to be.
+func (s *Scheduler) Done() bool {
+	return s.err == nil && s.Solved() && (!s.Collect || s.collected.Covers(s.Plan.Ranks()))
+}
+
+// Tick moves the clock forward, and acts on every deadline that has passed.
+func (s *Scheduler) Tick(now time.Duration) {
+	s.now = now
+	for _, w := range s.roster {
+		s.checkWorker(w)
+	}
+}
+
+// Dispatch grants what leases it can, and returns all that has come up since the
+// last call.
+func (s *Scheduler) Dispatch() Output {
+	s.followLosses()
+	if s.err == nil && !slices.ContainsFunc(s.roster, (*worker).awaited) {
+		s.grantLeases()
+	}
+	for _, w := range s.roster {
+		if w.state == draining && len(w.leases) == 0 && len(w.owed) == 0 {
+			w.state = released
+			s.order(w).Release = true
+		}
+	}
+	output := s.output
+	s.output = Output{}
+	clear(s.orders)
+	return output
+}
+
+func (s *Scheduler) order(w *worker) *Order {
+	if s.orders[w] == nil {
+		s.orders[w] = &Order{Store: w.Store}
+		s.output.Orders = append(s.output.Orders, s.orders[w])
+	}
+	return s.orders[w]
+}
+
+func (s *Scheduler) note(format string, args ...any) {
+	s.output.Notes = append(s.output.Notes, fmt.Sprintf(format, args...))
+}
+
+func (s *Scheduler) stop(format string, args ...any) {
+	if s.err == nil {
+		s.err = fmt.Errorf(format, args...)
+	}
+}

@@ -1,0 +1,186 @@
+package scheduler
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+)
+
+const never = time.Duration(math.MaxInt64)
+
+// An Identity is what a worker says of itself.
+type Identity struct {
+	Store   string
+	Name    string
+	Address string
+	Threads int
+}
+
+type workerState int
+
+const (
+	away    workerState = iota // no session; it may still count as a holder
+	joining                    // listing what it holds
+	active
+	draining
+	released
+)
+
+// A worker is a store, across the sessions of the processes that use it.
+type worker struct {
+	Identity
+	state    workerState
+	expected bool      // it held segments when this run began, and has not listed them yet
+	leases   []*lease  // of this session, the expired ones included
+	near     taskQueue // the queued tasks that lie near its data
+	owed     map[*record]bool
+
+	heardAt, progressAt, deliveredAt time.Duration
+	lostAt                           time.Duration    // when, if still away, its segments stop counting
+	unconfirmed                      map[*record]bool // while joining: what it held before, and has yet to list
+}
+
+func (w *worker) awaited() bool { return w.expected }
+
+// missing reports whether the worker is away while its segments still count.
+func (w *worker) missing() bool { return w.state == away && w.lostAt != never }
+
+func (w *worker) owe(r *record, now time.Duration) {
+	if len(w.owed) == 0 {
+		w.deliveredAt = now
+	}
+	w.owed[r] = true
+}
+
+func (s *Scheduler) worker(store string) *worker {
+	if s.workers[store] == nil {
+		w := &worker{Identity: Identity{Store: store}, owed: map[*record]bool{}, lostAt: never}
+		s.workers[store], s.roster = w, append(s.roster, w)
+	}
+	return s.workers[store]
+}
+
+// connected returns the worker with a session for a store, and notes that it spoke.
+func (s *Scheduler) connected(store string) *worker {
+	w := s.workers[store]
+	if w == nil || w.state == away {
+		return nil
+	}
+	w.heardAt = s.now
+	return w
+}
+
+// Join opens a session, in place of any other for that store. Hold calls follow,
+// and then Ready.
+func (s *Scheduler) Join(identity Identity) {
+	if !s.anyJoin {
+		s.anyJoin = true
+		for _, absent := range s.roster {
+			absent.lostAt = s.now + s.RejoinWait
+		}
+	}
+	s.Leave(identity.Store)
+	_, returning := s.workers[identity.Store]
+	w := s.worker(identity.Store)
+	w.Identity, w.state, w.heardAt, w.lostAt = identity, joining, s.now, never
+	if returning {
+		w.unconfirmed = map[*record]bool{}
+		for _, r := range s.heldBy(w) {
+			w.unconfirmed[r] = true
+		}
+	}
+}
+
+// Ready ends a worker's list of what it holds. Whatever it was thought to hold,
+// and has not listed, is lost.
+func (s *Scheduler) Ready(store string) {
+	w := s.connected(store)
+	if w == nil || w.state != joining {
+		return
+	}
+	for _, r := range inRankOrder(w.unconfirmed) {
+		s.release(r, w)
+	}
+	w.state, w.unconfirmed, w.expected = active, nil, false
+}
+
+// Heard records a heartbeat.
+func (s *Scheduler) Heard(store string) { s.connected(store) }
+
+// Drain stops granting leases to a worker. It is released once it has none, and
+// owes no segments.
+func (s *Scheduler) Drain(store string) {
+	if w := s.connected(store); w != nil && w.state == active {
+		w.state = draining
+	}
+}
+
+// Leave ends a worker's session and its leases. Its segments go on counting until
+// it has been silent for WorkerTimeout, so that a quick restart loses nothing.
+func (s *Scheduler) Leave(store string) {
+	w := s.workers[store]
+	if w == nil || w.state == away {
+		return
+	}
+	for _, l := range slices.Clone(w.leases) {
+		if l.Stage == Running && !l.expired {
+			s.blame(l.Block, w, "the worker was lost while computing it")
+		}
+		s.endLease(l)
+	}
+	w.state, w.lostAt = away, w.heardAt+s.WorkerTimeout
+	clear(w.owed)
+	if order := s.orders[w]; order != nil {
+		*order = Order{Store: store} // it was meant for the session that has ended
+	}
+}
+
+func (s *Scheduler) checkWorker(w *worker) {
+	if w.state != away && s.now-w.heardAt >= s.WorkerTimeout {
+		s.note("worker %q has been silent for %v", w.Name, s.WorkerTimeout)
+		s.Leave(w.Store)
+		s.order(w).Evict = true
+	}
+	if w.state == away && s.now >= w.lostAt {
+		s.forget(w)
+	}
+	for _, l := range w.leases {
+		s.checkLease(l)
+	}
+	if len(w.owed) > 0 && s.now-w.deliveredAt >= s.CollectTimeout {
+		for _, r := range inRankOrder(w.owed) {
+			s.Lose(w.Store, r.Range, fmt.Sprintf("it has sent nothing for %v", s.CollectTimeout))
+		}
+	}
+}
+
+// forget stops counting on the segments of a worker that has not come back.
+func (s *Scheduler) forget(w *worker) {
+	before := s.losses
+	for _, r := range s.heldBy(w) {
+		s.release(r, w)
+	}
+	w.lostAt, w.expected = never, false
+	if lost := s.losses - before; lost > 0 {
+		s.note("%d segments were only in store %s (worker %q), and will be computed again", lost, w.Store, w.Name)
+	}
+}
+
+func (s *Scheduler) heldBy(w *worker) []*record {
+	var held []*record
+	for r := range s.records.Overlapping(lattice.AllRanks) {
+		if slices.Contains(r.holders, w) {
+			held = append(held, r)
+		}
+	}
+	return held
+}
+
+func inRankOrder(set map[*record]bool) []*record {
+	return slices.SortedFunc(maps.Keys(set), func(a, b *record) int { return cmp.Compare(a.Lo, b.Lo) })
+}

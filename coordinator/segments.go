@@ -1,0 +1,168 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+const (
+	// maxLocations keeps an answer to Locate under gRPC's limit.
+	maxLocations = 2048
+	// maxAddresses is how many of a segment's holders are worth trying.
+	maxAddresses = 3
+
+	// relayWait is how long, beyond the time for a holder to come back or be lost,
+	// a reader waits for a segment that is on a worker.
+	relayWait    = 30 * time.Second
+	relayRecheck = 200 * time.Millisecond
+	summonAgain  = 5 * time.Second
+)
+
+func (c *Coordinator) checkSearch(id string) error {
+	if id != c.meta.Search {
+		return refusal("this is search %q, not %.32q", c.meta.Search, id)
+	}
+	return nil
+}
+
+// Locate implements the RPC.
+func (svc *service) Locate(_ context.Context, request *pb.LocateRequest) (*pb.LocateResponse, error) {
+	c := svc.c
+	if err := c.checkSearch(request.GetSearchId()); err != nil {
+		return nil, err
+	}
+	response, seen := &pb.LocateResponse{}, map[uint64]bool{}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, ranks := range request.GetRanges()[:min(len(request.GetRanges()), maxLocations)] {
+		for _, l := range c.scheduler.Locate(wire.Range(ranks), maxLocations-len(seen)) {
+			if !seen[l.Lo] {
+				seen[l.Lo] = true
+				response.Locations = append(response.Locations, &pb.Location{Segment: wire.PutInfo(l.Info), Addresses: l.Addresses[:min(len(l.Addresses), maxAddresses)]})
+			}
+		}
+	}
+	return response, nil
+}
+
+// Fetch implements the RPC.
+func (svc *service) Fetch(request *pb.FetchRequest, stream pb.Segments_FetchServer) error {
+	c := svc.c
+	if err := c.checkSearch(request.GetSearchId()); err != nil {
+		return err
+	}
+	if err := c.outward.Acquire(stream.Context(), 1); err != nil {
+		return wire.PutError(err)
+	}
+	defer c.outward.Release(1)
+	ranks := wire.Range(request.GetRange())
+	s, err := c.obtain(stream.Context(), ranks.Lo)
+	if errors.Is(err, failure.ErrDamaged) {
+		c.fail(c.config.Dir.Advise(err))
+	} else if err == nil && s.Range != ranks {
+		err = failure.NotSolved("there is no segment %v", ranks)
+	}
+	if err != nil {
+		return wire.PutError(err)
+	}
+	return wire.SendSegment(s, func(piece *pb.Piece) error { return stream.Send(&pb.FetchResponse{Piece: piece}) })
+}
+
+func (c *Coordinator) locate(rank uint64) (scheduler.Location, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, location := range c.scheduler.Locate(lattice.Range{Lo: rank, Hi: rank + 1}, 1) {
+		return location, true
+	}
+	return scheduler.Location{}, false
+}
+
+// obtain returns, in memory, the segment that holds a rank. One that is only on a
+// worker comes over that worker's own connection: the coordinator never dials.
+func (c *Coordinator) obtain(ctx context.Context, rank uint64) (*segment.Segment, error) {
+	location, held := c.locate(rank)
+	ranks, arrival := location.Range, make(chan *segment.Segment, 1)
+	if held {
+		defer c.await(ranks, arrival)()
+	}
+	deadline := time.After(relayWait + max(c.config.WorkerTimeout, c.config.RejoinWait))
+	var askedAt time.Time
+	for ; held && location.Range == ranks; location, held = c.locate(rank) {
+		if s := c.relayed.At(rank); s != nil && s.Agrees(location.Info) {
+			return s, nil
+		}
+		if location.Collected {
+			return c.copyCollected(ranks, deadline)
+		}
+		if time.Since(askedAt) > summonAgain {
+			c.apply(func() {
+				if c.scheduler.Summon(ranks) {
+					askedAt = time.Now()
+				}
+			})
+		}
+		select {
+		case s := <-arrival:
+			return s, nil
+		case <-time.After(relayRecheck):
+		case <-deadline:
+			return nil, fmt.Errorf("ranks %v are only on a worker that does not send them (%q computed them)", ranks, location.Producer)
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		}
+	}
+	return nil, failure.NotSolved("the search has not reached it yet")
+}
+
+// copyCollected reads in another goroutine, because the caller may have a View
+// open: should a growing shard be waiting for that View, the deadline frees both.
+func (c *Coordinator) copyCollected(ranks lattice.Range, deadline <-chan time.Time) (*segment.Segment, error) {
+	var s *segment.Segment
+	copied := make(chan error, 1)
+	go func() {
+		var err error
+		s, err = c.config.Dir.Copy(ranks)
+		copied <- err
+	}()
+	select {
+	case err := <-copied:
+		return s, err
+	case <-deadline:
+		return nil, fmt.Errorf("the shard with ranks %v is busy", ranks)
+	}
+}
+
+// await has relay pass a segment to arrival, until cancel is called.
+func (c *Coordinator) await(ranks lattice.Range, arrival chan *segment.Segment) (cancel func()) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.readers[ranks] = append(c.readers[ranks], arrival)
+	return func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.readers[ranks] = slices.DeleteFunc(c.readers[ranks], func(other chan *segment.Segment) bool { return other == arrival }); len(c.readers[ranks]) == 0 {
+			delete(c.readers, ranks)
+		}
+	}
+}
+
+// relay hands a segment to the readers who wait for it, and keeps it for the next.
+func (c *Coordinator) relay(s *segment.Segment) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, arrival := range c.readers[s.Range] {
+		arrival <- s // it has room for one, and is then forgotten
+		c.relayed.Add(s)
+	}
+	delete(c.readers, s.Range)
+}

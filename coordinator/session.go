@@ -1,0 +1,197 @@
+package coordinator
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+// A session is one worker's Work stream.
+type session struct {
+	scheduler.Identity
+	incarnation string
+	end         context.CancelCauseFunc // with the status that the worker gets
+
+	mu     sync.Mutex
+	outbox []*pb.WorkResponse
+	wake   chan struct{}
+}
+
+// send never blocks, so that a frozen worker holds up nobody else.
+func (s *session) send(message *pb.WorkResponse) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.outbox = append(s.outbox, message)
+	select {
+	case s.wake <- struct{}{}:
+	default:
+	}
+}
+
+// write sends the outbox, and an empty message as a heartbeat when there is none.
+func (s *session) write(ctx context.Context, stream pb.Coordinator_WorkServer, heartbeat time.Duration) error {
+	for {
+		select {
+		case <-s.wake:
+		case <-time.After(heartbeat):
+			s.send(&pb.WorkResponse{})
+		case <-ctx.Done():
+			return nil
+		}
+		s.mu.Lock()
+		messages := s.outbox
+		s.outbox = nil
+		s.mu.Unlock()
+		for _, message := range messages {
+			if err := stream.Send(message); err != nil {
+				return err
+			}
+		}
+	}
+}
+
+// Work implements the RPC.
+func (svc *service) Work(stream pb.Coordinator_WorkServer) error {
+	c := svc.c
+	request, err := stream.Recv()
+	if err != nil {
+		return err
+	}
+	identity, welcome, err := c.admit(stream.Context(), request.GetHello())
+	if err != nil {
+		c.config.Log.Warn("refused a worker", "worker", request.GetHello().GetName(), "reason", status.Convert(err).Message())
+		return err
+	}
+	ctx, end := context.WithCancelCause(stream.Context())
+	defer end(nil)
+	s := &session{Identity: identity, incarnation: request.GetHello().GetIncarnation(), end: end, wake: make(chan struct{}, 1)}
+	s.send(&pb.WorkResponse{Welcome: welcome})
+	c.open(s)
+	defer c.leave(s)
+
+	// Both loops may be stuck in the stream, which only this handler's return ends.
+	go func() { end(s.write(ctx, stream, c.config.WorkerTimeout/10)) }()
+	go func() {
+		for err := error(nil); ; {
+			if err == nil {
+				c.apply(func() { err = c.receive(s, request) })
+			}
+			if err != nil {
+				end(err)
+				return
+			}
+			request, err = stream.Recv()
+		}
+	}()
+	<-ctx.Done()
+	if err := context.Cause(ctx); !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+func (c *Coordinator) open(s *session) {
+	c.apply(func() {
+		if old := c.sessions[s.Store]; old != nil && old.incarnation != s.incarnation {
+			old.end(refusal("worker %q has joined with the same data directory, or a copy of it", s.Name))
+		} else if old != nil {
+			old.end(status.Error(codes.Unavailable, "the worker has joined again"))
+		}
+		c.sessions[s.Store] = s
+		c.scheduler.Join(s.Identity)
+		if c.closed {
+			c.dismiss(s)
+		}
+	})
+	c.config.Log.Info("worker joined", "worker", s.Name, "threads", s.Threads, "address", s.Address)
+}
+
+func (c *Coordinator) leave(s *session) {
+	c.apply(func() {
+		if c.sessions[s.Store] != s {
+			return
+		}
+		delete(c.sessions, s.Store)
+		c.scheduler.Leave(s.Store)
+		if !c.closed {
+			c.config.Log.Info("worker left", "worker", s.Name)
+		}
+	})
+}
+
+// receive applies one message from a worker. The caller holds mu.
+func (c *Coordinator) receive(s *session, request *pb.WorkRequest) error {
+	if c.sessions[s.Store] != s || c.closed {
+		return nil
+	}
+	c.scheduler.Heard(s.Store)
+	for _, lost := range request.GetLost() {
+		c.scheduler.Lose(s.Store, wire.Range(lost), "its copy is damaged")
+	}
+	for _, held := range request.GetHeld() {
+		info := wire.Info(held)
+		if info.Lo >= info.Hi || info.Count > info.Len() || wire.CheckName(info.Producer) != nil {
+			return status.Errorf(codes.InvalidArgument, "the description of segment %v is impossible", info.Range)
+		}
+		// A worker may have more of the search than a restored directory knows of.
+		if info.Hi <= c.engine.Box().Ranks().Hi {
+			c.scheduler.Hold(s.Store, info, c.config.Dir.Has(info))
+		}
+	}
+	if request.GetReady() {
+		c.scheduler.Ready(s.Store)
+	}
+	if request.GetDraining() {
+		c.scheduler.Drain(s.Store)
+	}
+	if bytes := request.GetFetchedBytes(); bytes != c.fetched[s.Store] {
+		c.fetched[s.Store] = bytes
+		c.scheduler.Fetched(s.Store)
+	}
+	for _, l := range request.GetLeases() {
+		if stage, known := stages[l.GetStage()]; known && l.GetEpoch() == c.meta.Epoch {
+			c.scheduler.Report(s.Store, scheduler.Report{ID: l.GetId(), Stage: stage, Positions: l.GetPositionsDone(), Error: failure.Printable(l.GetError())})
+		}
+	}
+	return nil
+}
+
+var stages = map[pb.LeaseReport_Stage]scheduler.Stage{
+	pb.LeaseReport_STAGE_WAITING:  scheduler.Waiting,
+	pb.LeaseReport_STAGE_RUNNING:  scheduler.Running,
+	pb.LeaseReport_STAGE_SAVING:   scheduler.Saving,
+	pb.LeaseReport_STAGE_DONE:     scheduler.Finished,
+	pb.LeaseReport_STAGE_RETURNED: scheduler.Returned,
+	pb.LeaseReport_STAGE_FAILED:   scheduler.Failed,
+}
+
+// carryOut turns an order into messages. The caller holds mu.
+func (c *Coordinator) carryOut(s *session, order *scheduler.Order) {
+	if order.Evict {
+		delete(c.sessions, s.Store)
+		s.end(status.Error(codes.Unavailable, "the worker was silent for too long"))
+		return
+	}
+	s.send(&pb.WorkResponse{
+		Leases: wire.Map(order.Leases, func(l scheduler.Lease) *pb.Lease {
+			return &pb.Lease{
+				Id: l.ID, Epoch: c.meta.Epoch, Outputs: putRanges(l.Outputs),
+				Head: wire.PutRows(l.Block.Head), First: uint32(l.Block.First), Last: uint32(l.Block.Last),
+			}
+		}),
+		Collect: putRanges(order.Collect), Urgent: putRanges(order.Urgent), Release: order.Release,
+	})
+}
+
+func putRanges(ranges []lattice.Range) []*pb.Range { return wire.Map(ranges, wire.PutRange) }

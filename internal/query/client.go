@@ -1,0 +1,145 @@
+package query
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/transport"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+const (
+	statusTimeout = 10 * time.Second
+
+	// maxBatchRows keeps a request of very tall positions under gRPC's limit.
+	maxBatchRows = lattice.MaxSide
+)
+
+// ErrNoAnswer means that a server is down, or has exited.
+var ErrNoAnswer = errors.New("no answer")
+
+// A Client is the Database of a server.
+type Client struct {
+	name string
+	conn *grpc.ClientConn
+	rpc  pb.QueryClient
+}
+
+// Dial connects to a server, and fails unless it answers.
+func Dial(ctx context.Context, address string, secret *transport.Secret) (*Client, error) {
+	if _, err := transport.CheckAddress(address); err != nil {
+		return nil, err
+	}
+	client, err := connect(ctx, address, transport.TCP(address), secret)
+	if err != nil {
+		return nil, cmp.Or(transport.TokenMismatch(ctx, address, transport.TCP(address), secret), err)
+	}
+	return client, nil
+}
+
+func connect(ctx context.Context, name string, dial transport.Dialer, secret *transport.Secret) (*Client, error) {
+	conn, err := transport.Connect(dial, secret)
+	if err != nil {
+		return nil, err
+	}
+	client := &Client{name, conn, pb.NewQueryClient(conn)}
+	if _, err := client.Status(ctx); err != nil {
+		return nil, errors.Join(err, conn.Close())
+	}
+	return client, nil
+}
+
+// Close implements Database.
+func (c *Client) Close() error { return c.conn.Close() }
+
+func (c *Client) explain(err error) error {
+	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
+		return fmt.Errorf("%w from %s: %w", ErrNoAnswer, c.name, wire.Error(err))
+	}
+	return wire.Error(err)
+}
+
+// Answer implements Database.
+func (c *Client) Answer(ctx context.Context, positions []lattice.Position) ([]Result, error) {
+	var results []Result
+	for len(results) < len(positions) {
+		request, rows := &pb.AnswerRequest{}, 0
+		for _, p := range positions[len(results):] {
+			if rows += len(p); len(request.Positions) == MaxBatch || len(request.Positions) > 0 && rows > maxBatchRows {
+				break
+			}
+			request.Positions = append(request.Positions, &pb.Position{Rows: wire.PutRows(p)})
+		}
+		response, err := c.rpc.Answer(ctx, request)
+		if err != nil {
+			return nil, c.explain(err)
+		} else if len(response.GetResults()) != len(request.Positions) {
+			return nil, fmt.Errorf("%s gave %d results for %d positions", c.name, len(response.GetResults()), len(request.Positions))
+		}
+		for _, r := range response.GetResults() {
+			result := Result{Err: wire.Error(status.Error(codes.Code(r.GetErrorCode()), r.GetError()))}
+			if result.Err == nil {
+				result.Answer = Answer{positions[len(results)].Trimmed(), Outcome(r.GetOutcome()), moves(r.GetWinningMoves())}
+			}
+			results = append(results, result)
+		}
+	}
+	return results, nil
+}
+
+// Openings implements Database.
+func (c *Client) Openings(ctx context.Context, fewest int, visit func(Opening) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.rpc.Openings(ctx, &pb.OpeningsRequest{Min: uint32(min(max(fewest, 0), lattice.MaxSide))})
+	for err == nil {
+		var o *pb.OpeningsResponse
+		if o, err = stream.Recv(); err == nil {
+			if err := visit(Opening{lattice.Board{Rows: wire.Int(o.GetRows()), Cols: wire.Int(o.GetCols())}, moves(o.GetWinningMoves())}); err != nil {
+				return err
+			}
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return c.explain(err)
+}
+
+// Status implements Database.
+func (c *Client) Status(ctx context.Context) (Status, error) {
+	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
+	defer cancel()
+	st, err := c.rpc.Status(ctx, &pb.StatusRequest{})
+	if err != nil {
+		return Status{}, c.explain(err)
+	}
+	return Status{
+		State: st.GetState(), Board: lattice.Board{Rows: wire.Int(st.GetRows()), Cols: wire.Int(st.GetCols())},
+		Positions: st.GetPositions(), PositionsDone: st.GetPositionsDone(), Uncollected: st.GetPositionsUncollected(),
+		Blocks: st.GetBlocks(), BlocksDone: st.GetBlocksDone(), Layers: wire.Int(st.GetLayers()), LayersDone: wire.Int(st.GetLayersDone()),
+		Rate: st.GetPositionsPerSecond(), SecondsLeft: st.GetSecondsLeft(), Damaged: st.GetDamaged(),
+		Workers: wire.Map(st.GetWorkers(), func(w *pb.WorkerStatus) WorkerStatus {
+			return WorkerStatus{w.GetName(), w.GetBlocksComputed(), w.GetState(), w.GetAddress(), wire.Int(w.GetThreads()), wire.Int(w.GetLeases()), w.GetFetchedBytes()}
+		}),
+		OpenLayers: wire.Map(st.GetOpenLayers(), func(l *pb.LayerStatus) LayerStatus {
+			return LayerStatus{wire.Int(l.GetLayer()), wire.Int(l.GetLeased()), wire.Int(l.GetReady())}
+		}),
+	}, nil
+}
+
+func moves(received []*pb.Move) []lattice.Move {
+	return wire.Map(received, func(m *pb.Move) lattice.Move {
+		return lattice.Move{Row: wire.Int(m.GetRow()), Col: wire.Int(m.GetCol())}
+	})
+}

@@ -1,0 +1,122 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/transport"
+)
+
+// handoverWait covers a search that holds its lock but is not answering, because
+// it is just starting or just ending.
+const handoverWait = 5 * time.Second
+
+// Open opens a database directory for reading. If a search is running in it, the
+// questions go to that process.
+func Open(ctx context.Context, path string) (Database, error) {
+	for deadline := time.Now().Add(handoverWait); ; time.Sleep(20 * time.Millisecond) {
+		engine, err := OpenFiles(path)
+		if err == nil {
+			return engine, nil
+		} else if !errors.Is(err, datadir.ErrInUse) || time.Now().After(deadline) || ctx.Err() != nil {
+			return nil, err
+		}
+		if socket := datadir.Socket(path); socket != "" {
+			if client, err := connect(ctx, "the search in "+path, transport.Unix(socket), nil); err == nil {
+				return client, nil
+			}
+		}
+	}
+}
+
+// OpenFiles opens a directory in which no search is running.
+func OpenFiles(path string) (*Engine, error) {
+	dir, err := datadir.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	return OverDirectory(dir)
+}
+
+// OverDirectory returns the Engine of a read-only directory, which it then owns.
+func OverDirectory(dir *datadir.Dir) (*Engine, error) {
+	box, err := lattice.NewBox(dir.Meta().Board)
+	if err != nil {
+		return nil, errors.Join(err, dir.Close())
+	}
+	return NewEngine(box, &directory{Dir: dir, box: box, view: dir.View(false)}), nil
+}
+
+// A directory is the Source over files that nobody is writing.
+type directory struct {
+	*datadir.Dir
+	box  *lattice.Box
+	view *datadir.View // nothing changes, so one serves every read
+}
+
+func (d *directory) Read(_ context.Context, read func(segment.Finder) error) error {
+	return d.view.Guard(func() error { return read(d.view) })
+}
+
+func (d *directory) Segments(r lattice.Range) []segment.Info { return d.Held(r) }
+
+func (d *directory) Close() error {
+	d.view.Close()
+	return d.Dir.Close()
+}
+
+func (d *directory) Status() Status {
+	plan, all := lattice.NewPlan(d.box, max(d.Meta().BlockSize, 1)), d.box.Ranks()
+	var covered lattice.RangeSet
+	produced := map[string]uint64{}
+	for _, e := range d.Entries(all) {
+		covered.Add(e.Range)
+		produced[e.Producer]++
+	}
+	status := Status{
+		State: Done, Board: d.box.Board, Positions: d.box.Positions(), PositionsDone: max(covered.Count(all), 1) - 1,
+		Uncollected: min(covered.Count(all)-d.Coverage(all).Count(all), d.box.Positions()),
+		Blocks:      plan.Blocks(), BlocksDone: plan.Blocks(), Layers: plan.Layers(), LayersDone: plan.Layers(),
+		Workers: Producers(produced), Damaged: d.faults(),
+	}
+	if !covered.Covers(all) {
+		status.State, status.BlocksDone = Stopped, plan.BlocksCovered(&covered)
+		_, ready := lattice.NewFrontier(plan, &covered)
+		for _, block := range ready {
+			status.LayersDone = min(status.LayersDone, plan.Layer(block.Block)-1)
+		}
+	}
+	return status
+}
+
+// Producers lists, in order of name, the workers that computed so many segments.
+func Producers(counts map[string]uint64) []WorkerStatus {
+	workers := []WorkerStatus{}
+	for _, name := range slices.Sorted(maps.Keys(counts)) {
+		workers = append(workers, WorkerStatus{Name: name, BlocksComputed: counts[name]})
+	}
+	return workers
+}
+
+// Faults names what is wrong with the files under the Engine, if it reads any that
+// nobody is writing.
+func (e *Engine) Faults() []string {
+	if d, files := e.source.(*directory); files {
+		return d.faults()
+	}
+	return nil
+}
+
+func (d *directory) faults() (faults []string) {
+	for _, fault := range d.Faults() {
+		faults = append(faults, filepath.Join(d.Path(), fault.String()))
+	}
+	return faults
+}

@@ -1,0 +1,166 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/isa"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/notation"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// A Source is where an Engine's P ranks are: a directory, a coordinator or memory.
+type Source interface {
+	// Read calls read with a Finder that is valid until it returns.
+	Read(ctx context.Context, read func(segment.Finder) error) error
+	// Segments describes the finished ranges that overlap r, in order.
+	Segments(r lattice.Range) []segment.Info
+	// Advise adds to an error what the user can do about it.
+	Advise(err error) error
+	Status() Status
+	Close() error
+}
+
+// An Engine is the Database over a Source.
+type Engine struct {
+	box    *lattice.Box
+	source Source
+}
+
+// NewEngine returns the Engine over the P ranks of a box. It owns the source.
+func NewEngine(box *lattice.Box, source Source) *Engine { return &Engine{box, source} }
+
+// Box returns the box that the ranks belong to.
+func (e *Engine) Box() *lattice.Box { return e.box }
+
+// Status implements Database.
+func (e *Engine) Status(context.Context) (Status, error) { return e.source.Status(), nil }
+
+// Close implements Database.
+func (e *Engine) Close() error { return e.source.Close() }
+
+// Read calls read with a cursor over the P ranks, valid until it returns.
+func (e *Engine) Read(ctx context.Context, read func(*segment.Cursor) error) error {
+	return e.source.Advise(e.source.Read(ctx, func(finder segment.Finder) error {
+		return read(segment.NewCursor(finder, isa.Best()))
+	}))
+}
+
+// Answer implements Database.
+func (e *Engine) Answer(ctx context.Context, positions []lattice.Position) ([]Result, error) {
+	results := make([]Result, len(positions))
+	err := e.Read(ctx, func(cursor *segment.Cursor) error {
+		for i, p := range positions {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			results[i].Answer, results[i].Err = e.answer(cursor, p.Trimmed())
+			results[i].Err = e.source.Advise(results[i].Err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return results, nil
+}
+
+// Outcome returns who wins a position, from one look-up.
+func (e *Engine) Outcome(ctx context.Context, p lattice.Position) (Outcome, error) {
+	p = p.Trimmed()
+	placed, _, err := e.place(p)
+	if err != nil {
+		return "", err
+	}
+	var isP bool
+	err = e.Read(ctx, func(cursor *segment.Cursor) (err error) {
+		isP, err = cursor.IsP(e.box.Rank(placed))
+		return err
+	})
+	if err != nil {
+		return "", about(p, err)
+	}
+	return outcomeOf(isP), nil
+}
+
+func outcomeOf(isP bool) Outcome {
+	if isP {
+		return P
+	}
+	return N
+}
+
+// place checks a position, and turns it if only its transpose fits the box.
+func (e *Engine) place(p lattice.Position) (placed lattice.Position, turned bool, err error) {
+	if len(p) == 0 {
+		return nil, false, failure.Input("the empty board is not a position")
+	}
+	for row, length := range p {
+		if length < 1 || row > 0 && length > p[row-1] {
+			return nil, false, failure.Input("row %d has %d cells: lengths must be positive and must not rise", row+1, length)
+		}
+	}
+	switch bounds := p.Bounds(); {
+	case e.box.Holds(bounds):
+		return p, false, nil
+	case e.box.Holds(lattice.Board{Rows: bounds.Cols, Cols: bounds.Rows}):
+		return p.Transpose(), true, nil
+	default:
+		return nil, false, about(p, failure.NotSolved("it needs a box of %v, and the database is %v", bounds, e.box.Board))
+	}
+}
+
+func about(p lattice.Position, err error) error {
+	if errors.Is(err, failure.ErrNotSolved) {
+		return fmt.Errorf("%s is not solved: %w", notation.Quote(notation.Format(p)), err)
+	}
+	return err
+}
+
+func (e *Engine) answer(cursor *segment.Cursor, p lattice.Position) (Answer, error) {
+	placed, turned, err := e.place(p)
+	if err != nil {
+		return Answer{}, err
+	}
+	moves, err := e.winningMoves(cursor, placed)
+	// Part-way through a search, the transpose may be solved first.
+	if bounds := p.Bounds(); errors.Is(err, failure.ErrNotSolved) && !turned && bounds.Cols <= e.box.Rows {
+		moves, err = e.winningMoves(cursor, p.Transpose())
+		turned = true
+	}
+	if err != nil {
+		return Answer{}, about(p, err)
+	}
+	if turned {
+		moves = lattice.Transposed(moves)
+	}
+	return Answer{Position: p, Outcome: outcomeOf(len(moves) == 0), WinningMoves: moves}, nil
+}
+
+// winningMoves looks up the children of a position that fits the box, and holds
+// them against what is stored for the position itself.
+func (e *Engine) winningMoves(cursor *segment.Cursor, p lattice.Position) ([]lattice.Move, error) {
+	isP, err := cursor.IsP(e.box.Rank(p))
+	if err != nil {
+		return nil, err
+	}
+	moves := []lattice.Move{}
+	for row, length := range p {
+		for t := range length {
+			wins, err := cursor.IsP(e.box.RankAfter(p, row, t))
+			if err != nil {
+				return nil, err
+			} else if wins {
+				moves = append(moves, lattice.Move{Row: row + 1, Col: t + 1})
+				break // every longer cut of this row has a move to this one
+			}
+		}
+	}
+	if isP != (len(moves) == 0) {
+		return nil, failure.Damaged("the stored outcome of %s contradicts those of its children", notation.Quote(notation.Format(p)))
+	}
+	return moves, nil
+}

@@ -1,0 +1,121 @@
+package query
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sort"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// SolvedWidth returns the greatest width up to which every position is solved.
+func (e *Engine) SolvedWidth() int {
+	var end uint64
+	for _, info := range e.source.Segments(e.box.Ranks()) {
+		if info.Lo == end {
+			end = info.Hi
+		}
+	}
+	return sort.Search(e.box.Cols, func(c int) bool { return e.box.Size(e.box.Rows, c+1) > end })
+}
+
+// Openings implements Database.
+func (e *Engine) Openings(ctx context.Context, fewest int, visit func(Opening) error) error {
+	width := e.SolvedWidth()
+	if err := e.OpeningsWithin(ctx, lattice.Board{Rows: e.box.Rows, Cols: width}, fewest, visit); err != nil || width == e.box.Cols {
+		return err
+	}
+	// A hole may be damage, which a read of it names.
+	err := e.Read(ctx, func(cursor *segment.Cursor) error {
+		return cursor.Each(e.box.Slices(0, e.box.Rows, width+1, width+1), func([]uint64) error { return nil })
+	})
+	if err != nil && !errors.Is(err, failure.ErrNotSolved) {
+		return err
+	}
+	return failure.NotSolved("the boards of %v that are wider than %d are not solved yet", e.box.Board, width)
+}
+
+// OpeningsWithin is Openings for a part of the box, which must be solved.
+func (e *Engine) OpeningsWithin(ctx context.Context, within lattice.Board, fewest int, visit func(Opening) error) error {
+	for rows := 1; rows <= min(within.Rows, within.Cols); rows++ {
+		// Found a height at a time, so that no shard is held open while visit blocks.
+		var openings []Opening
+		err := e.Read(ctx, func(cursor *segment.Cursor) error {
+			var firstRow []lattice.Move // bites that leave a narrower rectangle
+			for cols := 1; cols <= within.Cols && ctx.Err() == nil; cols++ {
+				opening := Opening{lattice.Board{Rows: rows, Cols: cols}, slices.Clone(firstRow)}
+				isP, err := e.completeOpening(cursor, &opening)
+				if err != nil {
+					return err
+				} else if isP {
+					firstRow = append(firstRow, lattice.Move{Row: 1, Col: cols + 1})
+				}
+				if cols >= rows && len(opening.WinningMoves) >= fewest {
+					openings = append(openings, opening)
+				}
+			}
+			return ctx.Err()
+		})
+		if err != nil {
+			return err
+		}
+		for _, opening := range openings {
+			if err := visit(opening); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// completeOpening adds the winning bites below the first row, and reports whether
+// the rectangle itself is stored as P.
+func (e *Engine) completeOpening(cursor *segment.Cursor, opening *Opening) (bool, error) {
+	if opening.WinningMoves == nil {
+		opening.WinningMoves = []lattice.Move{}
+	}
+	for row := 1; row < opening.Rows; row++ {
+		length, found, err := e.winningCut(cursor, opening.Board, row)
+		if err != nil {
+			return false, err
+		} else if found {
+			opening.WinningMoves = append(opening.WinningMoves, lattice.Move{Row: row + 1, Col: length + 1})
+		}
+	}
+	isP, err := cursor.IsP(e.equalRows(0, opening.Rows, opening.Cols))
+	if err == nil && isP != (len(opening.WinningMoves) == 0) {
+		err = failure.Damaged("the stored outcome of %v contradicts those of its children", opening.Board)
+	}
+	return isP, err
+}
+
+// equalRows returns what rows from up to to add to a rank when all have one length.
+func (e *Engine) equalRows(from, to, length int) uint64 {
+	return e.box.Size(e.box.Rows-from, length) - e.box.Size(e.box.Rows-to, length)
+}
+
+// winningCut finds the length, if any, to which cutting a row of a rectangle wins.
+// It leapfrogs between the children and the P ranks: a thin board has far more of
+// the first, and a square one of the second.
+func (e *Engine) winningCut(cursor *segment.Cursor, board lattice.Board, row int) (length int, found bool, err error) {
+	base := e.equalRows(0, row, board.Cols)
+	child := func(length int) uint64 { return base + e.equalRows(row, board.Rows, length) }
+	end := child(board.Cols-1) + 1
+	for {
+		rank, found, err := cursor.Next(lattice.Range{Lo: child(length), Hi: end})
+		if !found {
+			return 0, false, err
+		}
+		step := 1
+		for length+step < board.Cols-1 && child(length+step) < rank {
+			step *= 2
+		}
+		length += sort.Search(min(step, board.Cols-1-length), func(i int) bool { return child(length+i) >= rank })
+		if child(length) == rank {
+			return length, true, nil
+		}
+	}
+}

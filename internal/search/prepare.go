@@ -1,0 +1,155 @@
+// Package search is what comes before and after the scheduling, for solve and
+// coordinator alike: fitting a board to a directory and a machine, and reading off
+// the result.
+package search
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/estimate"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/notation"
+)
+
+// MaxThreads is the most threads that a process, or a plan, may be given.
+const MaxThreads = 65536
+
+// A Request asks for a board to be solved in a directory. Its zero numbers stand
+// for the defaults.
+type Request struct {
+	Board     lattice.Board
+	Path      string
+	Threads   int
+	Memory    uint64
+	BlockSize uint64
+	Shards    int
+
+	Cluster   bool // the threads are in other processes
+	NoCollect bool // and the results stay there
+}
+
+// A Setup is a Request that has been checked and planned. Making one changes
+// nothing on disk.
+type Setup struct {
+	Request Request
+	// Choice plans the part of the directory's box that the board needs.
+	estimate.Choice
+	// Solved says that the directory already holds all of that.
+	Solved bool
+	// Done counts the ranks of it that the directory holds.
+	Done uint64
+
+	plannedFor int
+}
+
+// Choose plans a board for a new directory. If the machine is too small, it returns
+// the nearest plan and an error with the figures.
+func (r Request) Choose() (estimate.Choice, error) {
+	box, err := lattice.NewBox(r.Board.Wide())
+	if err != nil {
+		return estimate.Choice{}, err
+	}
+	choice, err := estimate.Choose(box, r.resources())
+	return choice, cmp.Or(r.checkDisk(choice, 0), err)
+}
+
+func (r Request) resources() estimate.Request {
+	resources := estimate.Request{Threads: r.Threads, Memory: machine.AvailableMemory(), BlockSize: r.BlockSize, Cluster: r.Cluster}
+	if r.Threads == 0 && !r.Cluster {
+		resources.Threads = runtime.GOMAXPROCS(0)
+	}
+	if r.Memory != 0 {
+		resources.Memory = min(resources.Memory, r.Memory)
+	}
+	return resources
+}
+
+func (r Request) checkDisk(choice estimate.Choice, done uint64) error {
+	all := choice.Plan.Ranks().Hi
+	need, free := uint64(float64(choice.DiskBytes)*float64(all-done)/float64(all)), machine.FreeDisk(r.Path)
+	if r.NoCollect || need <= free {
+		return nil
+	}
+	return failure.Input("%v has %s positions and needs about %s of disk, and %s is free for %s",
+		choice.Plan.Board, notation.Count(choice.Plan.Positions()), humanize.IBytes(need), humanize.IBytes(free), r.Path)
+}
+
+// Prepare looks at the directory, and plans what is left to do.
+func Prepare(r Request) (*Setup, error) {
+	box, err := lattice.NewBox(r.Board.Wide())
+	if err != nil {
+		return nil, err
+	}
+	setup := &Setup{Request: r}
+	var previous datadir.Meta
+	if dir, err := datadir.Open(r.Path); err == nil {
+		previous = dir.Meta()
+		box, err = boxWithin(previous.Board, r)
+		if err = cmp.Or(err, dir.Damage()); err == nil {
+			setup.Done = dir.Coverage(box.Ranks()).Count(box.Ranks())
+		}
+		if err = errors.Join(err, dir.Close()); err != nil {
+			return nil, err
+		}
+	} else if !errors.Is(err, datadir.ErrNoDatabase) {
+		return nil, err
+	}
+
+	resources := r.resources()
+	setup.plannedFor, setup.Solved = resources.Threads, setup.Done == box.Ranks().Hi
+	if setup.Solved {
+		plan := lattice.NewPlan(box, max(previous.BlockSize, 1))
+		setup.Choice = estimate.Choice{Plan: plan, Cost: estimate.CostOf(plan), Threads: 1}
+		return setup, nil
+	}
+	// The same blocks as last time leave none half covered.
+	if r.BlockSize == 0 && previous.Board == box.Board && previous.PlannedFor == resources.Threads {
+		same := resources
+		same.BlockSize = previous.BlockSize
+		if setup.Choice, err = estimate.Choose(box, same); err == nil {
+			return setup, r.checkDisk(setup.Choice, setup.Done)
+		}
+	}
+	setup.Choice, err = estimate.Choose(box, resources)
+	return setup, cmp.Or(r.checkDisk(setup.Choice, setup.Done), err)
+}
+
+// boxWithin returns the prefix or the widening of a database's box that holds the
+// board asked for.
+func boxWithin(stored lattice.Board, r Request) (*lattice.Box, error) {
+	wide := r.Board.Wide()
+	if !stored.Holds(wide) && stored.Rows != wide.Rows {
+		return nil, failure.Input("%s holds %v, which cannot answer for %v, and can only be widened to boards with %s: use another --db",
+			r.Path, stored, r.Board, notation.Plural(uint64(stored.Rows), "row"))
+	}
+	return lattice.NewBox(lattice.Board{Rows: stored.Rows, Cols: wide.Cols})
+}
+
+// Open takes the directory for writing, and records the start of a run.
+func (s *Setup) Open() (*datadir.Dir, error) {
+	dir, err := datadir.OpenWritable(s.Request.Path, datadir.Options{
+		New:    datadir.Meta{Search: datadir.NewID(), Board: s.Plan.Board, BlockSize: s.Plan.BlockSize},
+		Shards: s.Request.Shards, ExpectedBytes: s.DiskBytes,
+	})
+	if err != nil {
+		return nil, err
+	}
+	if stored := dir.Meta().Board; stored.Rows != s.Plan.Rows {
+		err = fmt.Errorf("another chomp has just begun %v in %s", stored, s.Request.Path)
+	} else {
+		err = dir.Begin(s.Plan.Cols, s.Plan.BlockSize, s.plannedFor)
+	}
+	if err != nil {
+		_ = dir.Close() // it would only repeat the error
+		return nil, err
+	}
+	return dir, nil
+}

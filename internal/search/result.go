@@ -1,0 +1,48 @@
+package search
+
+import (
+	"context"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/query"
+)
+
+// A Result describes a solved board, as it was asked for.
+type Result struct {
+	lattice.Board
+	query.Totals
+	WinningMoves   []lattice.Move `json:"winning_moves"`
+	Blocks         uint64         `json:"blocks"`
+	BlocksComputed uint64         `json:"blocks_computed"` // by this run
+	Layers         int            `json:"layers"`
+	Seconds        float64        `json:"seconds"`
+}
+
+// Result reads off the result from a database that holds the board.
+func (s *Setup) Result(ctx context.Context, db *query.Engine) (Result, error) {
+	board := s.Request.Board
+	result := Result{Board: board, Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers()}
+	var err error
+	if result.Totals, err = db.Totals(ctx, board); err != nil {
+		return Result{}, err
+	}
+	answers, err := db.Answer(ctx, []lattice.Position{board.Position()})
+	if err != nil {
+		return Result{}, err
+	}
+	result.WinningMoves = answers[0].WinningMoves
+	return result, answers[0].Err
+}
+
+// SmallerMultiWinners returns the other boards inside a solved one that have more
+// than one winning opening.
+func SmallerMultiWinners(ctx context.Context, db *query.Engine, board lattice.Board) ([]query.Opening, error) {
+	var found []query.Opening
+	err := db.OpeningsWithin(ctx, board.Wide(), 2, func(opening query.Opening) error {
+		if opening.Board != board.Wide() {
+			found = append(found, opening)
+		}
+		return nil
+	})
+	return found, err
+}

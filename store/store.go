@@ -1,0 +1,135 @@
+// Package store opens a chomp database and answers questions from it.
+//
+// A position is its row lengths, the poison's row first and the poison included.
+// A database answers for a position if it or its transpose fits the solved box.
+// It never guesses: what is not solved is ErrNotSolved, and what fails a checksum
+// is ErrDamaged.
+package store
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/query"
+	"github.com/chomp-cluster/chomp/internal/wire"
+)
+
+// The kinds of error, for errors.Is.
+var (
+	// ErrInput is a malformed position, or a path that is not a database which
+	// this version reads.
+	ErrInput = failure.ErrInput
+	// ErrNotSolved is a position outside the box, or one not reached yet.
+	ErrNotSolved = failure.ErrNotSolved
+	// ErrDamaged is a missing or corrupt file, which the error names.
+	ErrDamaged = failure.ErrDamaged
+)
+
+var errClosed = errors.New("the database is closed")
+
+// A Move is the bitten cell, counted from 1. The poison is row 1, column 1.
+type Move struct{ Row, Col int }
+
+// An Opening is a rectangle, and the first moves that win it.
+type Opening struct {
+	Rows, Cols   int
+	WinningMoves []Move
+}
+
+// A Summary describes one solved board.
+type Summary struct {
+	Positions, PPositions uint64
+	// Digest is the same for every correct solution of the board.
+	Digest uint64
+}
+
+// A DB is an open database. It is safe for concurrent use.
+type DB struct {
+	mu     sync.RWMutex // keeps Close from unmapping what is being read
+	engine *query.Engine
+	board  lattice.Board
+}
+
+// Open opens a database directory, finished or not, for reading. Any number of
+// processes may do so at once, but not while a search is running in it.
+func Open(dir string) (*DB, error) {
+	engine, err := query.OpenFiles(dir)
+	if err != nil {
+		return nil, err
+	}
+	return &DB{engine: engine, board: engine.Box().Board}, nil
+}
+
+// Close releases the database's files.
+func (db *DB) Close() error {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	engine := db.engine
+	if db.engine = nil; engine == nil {
+		return nil
+	}
+	return engine.Close()
+}
+
+// Box returns the size of the database's box, with rows <= cols.
+func (db *DB) Box() (rows, cols int) { return db.board.Rows, db.board.Cols }
+
+func ask[T any](db *DB, question func(context.Context, *query.Engine) (T, error)) (answer T, err error) {
+	db.mu.RLock()
+	defer db.mu.RUnlock()
+	if db.engine == nil {
+		return answer, errClosed
+	}
+	return question(context.Background(), db.engine)
+}
+
+// IsP reports whether the player to move loses a position. It takes one look-up.
+func (db *DB) IsP(position []int) (bool, error) {
+	return ask(db, func(ctx context.Context, e *query.Engine) (bool, error) {
+		outcome, err := e.Outcome(ctx, position)
+		return outcome == query.P, err
+	})
+}
+
+// WinningMoves returns the bites that win a position, by row and then column.
+// There are none exactly when it is P.
+func (db *DB) WinningMoves(position []int) ([]Move, error) {
+	return ask(db, func(ctx context.Context, e *query.Engine) ([]Move, error) {
+		results, err := e.Answer(ctx, []lattice.Position{position})
+		if err != nil {
+			return nil, err
+		}
+		return moves(results[0].WinningMoves), results[0].Err
+	})
+}
+
+// Openings returns the rectangles in the box, with rows <= cols, that have at least
+// fewest winning openings. Of an unfinished search it returns those that are
+// solved, and ErrNotSolved.
+func (db *DB) Openings(fewest int) ([]Opening, error) {
+	return ask(db, func(ctx context.Context, e *query.Engine) (openings []Opening, err error) {
+		err = e.Openings(ctx, fewest, func(o query.Opening) error {
+			openings = append(openings, Opening{o.Rows, o.Cols, moves(o.WinningMoves)})
+			return nil
+		})
+		return openings, err
+	})
+}
+
+// Summary counts and digests a board that fits the box either way round.
+func (db *DB) Summary(rows, cols int) (Summary, error) {
+	return ask(db, func(ctx context.Context, e *query.Engine) (Summary, error) {
+		totals, err := e.Totals(ctx, lattice.Board{Rows: rows, Cols: cols})
+		if err != nil {
+			return Summary{}, err
+		}
+		return Summary{totals.Positions, totals.PPositions, uint64(totals.Digest)}, nil
+	})
+}
+
+func moves(found []lattice.Move) []Move {
+	return wire.Map(found, func(m lattice.Move) Move { return Move(m) })
+}

@@ -1,0 +1,191 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc"
+
+	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/isa"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/sieve"
+	"github.com/chomp-cluster/chomp/internal/transport"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+const (
+	welcomeTimeout = 10 * time.Second
+
+	// When a session breaks, blocks that are being computed get this long to be
+	// finished and saved, so that the next session can offer them.
+	finishGrace = 3 * time.Second
+
+	// drainTimeout bounds a drain that the coordinator never ends.
+	drainTimeout = 15 * time.Minute
+)
+
+var (
+	errReleased = errors.New("released")
+	errSilent   = errors.New("the coordinator has gone silent")
+)
+
+// A session is one Work stream, with the leases that came over it.
+type session struct {
+	*worker
+	dir     *datadir.Dir
+	box     *lattice.Box
+	welcome *pb.Welcome
+	conn    *grpc.ClientConn
+	stream  pb.Coordinator_WorkClient
+
+	linked    context.Context // ends with the stream
+	accepting context.Context // ends with it too, or when the worker drains
+	computing context.Context // ends finishGrace after it
+	drain     context.CancelFunc
+
+	kernels chan *sieve.Kernel // the idle threads
+	results chan result
+	reports reporter
+	sources sources
+	pushes  pusher
+
+	mu    sync.Mutex
+	fatal error // why the worker is draining of its own accord
+}
+
+// runSession joins, and works until it is released (nil) or the session ends.
+func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
+	conn, err := transport.Connect(w.Dial, w.Secret)
+	if err != nil {
+		return false, finalError{err}
+	}
+	defer func() { _ = conn.Close() }()
+	linked, unlink := context.WithCancelCause(context.WithoutCancel(ctx))
+	defer unlink(nil)
+	watchdog := time.AfterFunc(welcomeTimeout, func() { unlink(errSilent) })
+	defer watchdog.Stop()
+
+	s := &session{worker: w, conn: conn, linked: linked}
+	stopHurrying := context.AfterFunc(ctx, func() { unlink(ctx.Err()) })
+	err = s.join()
+	if stopHurrying(); err != nil {
+		return false, err
+	}
+	w.Log.Info("joined", "coordinator", w.Coordinator, "name", w.Name, "board", s.box.Board.String(), "threads", s.welcome.GetThreads())
+
+	s.accepting, s.drain = context.WithCancel(linked)
+	defer s.drain()
+	defer context.AfterFunc(ctx, func() {
+		w.Log.Info("draining")
+		s.drain()
+	})()
+	context.AfterFunc(s.accepting, func() { time.AfterFunc(drainTimeout, func() { unlink(errSilent) }) })
+	var stopComputing context.CancelFunc
+	s.computing, stopComputing = context.WithCancel(context.WithoutCancel(ctx))
+	defer stopComputing()
+
+	var leases, helpers sync.WaitGroup
+	s.start(&helpers)
+	timeout := time.Duration(s.welcome.GetTimeoutMs()) * time.Millisecond
+	unlink(s.receive(&leases, func() { watchdog.Reset(timeout) }))
+
+	defer time.AfterFunc(finishGrace, stopComputing).Stop()
+	leases.Wait()
+	close(s.results)
+	helpers.Wait()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch err = context.Cause(linked); {
+	case s.fatal != nil:
+		return true, finalError{s.fatal}
+	case errors.Is(err, errReleased):
+		return true, nil
+	default:
+		return true, err
+	}
+}
+
+// join says hello, and takes on the search that the welcome describes.
+func (s *session) join() (err error) {
+	hello := &pb.Hello{
+		Protocol: wire.Protocol, StoreId: s.store, Incarnation: s.incarnation, Name: s.Name,
+		Address: s.Advertise, Threads: uint32(s.Threads), MemoryBytes: s.Memory,
+	}
+	if dir := s.worker.dir.Load(); dir != nil {
+		hello.SearchId = dir.Meta().Search
+	}
+	if s.stream, err = pb.NewCoordinatorClient(s.conn).Work(s.linked); err != nil {
+		return err
+	}
+	_ = s.stream.Send(&pb.WorkRequest{Hello: hello}) // Recv gives the reason
+	response, err := s.stream.Recv()
+	if err != nil {
+		return err
+	}
+
+	s.welcome = response.GetWelcome()
+	if version := s.welcome.GetProtocol(); version != wire.Protocol {
+		return finalError{fmt.Errorf("the coordinator speaks protocol version %d and this worker version %d: run the same release of chomp on both", version, wire.Protocol)}
+	}
+	if threads := wire.Int(s.welcome.GetThreads()); threads < 1 || threads > s.Threads || s.welcome.GetTimeoutMs() == 0 {
+		return finalError{errors.New("the coordinator's welcome is malformed")}
+	}
+	if s.box, err = lattice.NewBox(lattice.Board{Rows: wire.Int(s.welcome.GetRows()), Cols: wire.Int(s.welcome.GetCols())}); err == nil {
+		err = s.adopt(s.welcome, s.box)
+	}
+	if err != nil {
+		return finalError{err}
+	}
+	s.dir = s.worker.dir.Load()
+	return nil
+}
+
+// start sets the threads, the saver, the reporter and the pusher going.
+func (s *session) start(helpers *sync.WaitGroup) {
+	threads := wire.Int(s.welcome.GetThreads())
+	s.kernels, s.results = make(chan *sieve.Kernel, threads), make(chan result, 4*threads)
+	for range threads {
+		s.kernels <- sieve.New(s.box, isa.Best())
+	}
+	s.reports.init()
+	s.pushes.init()
+	s.sources.init(s)
+	s.current.Store(s)
+	helpers.Go(s.saveResults)
+	helpers.Go(s.sendReports)
+	helpers.Go(s.pushSegments)
+}
+
+// receive acts on the coordinator's messages, and returns why they have ended.
+func (s *session) receive(leases *sync.WaitGroup, heard func()) error {
+	for {
+		heard()
+		response, err := s.stream.Recv()
+		if err != nil {
+			return err
+		}
+		for _, granted := range response.GetLeases() {
+			l := s.reports.open(granted)
+			leases.Go(func() { s.work(l) })
+		}
+		s.pushes.add(wire.Map(response.GetCollect(), wire.Range), wire.Map(response.GetUrgent(), wire.Range))
+		if response.GetRelease() {
+			return errReleased
+		}
+	}
+}
+
+// giveUp drains the worker, which then exits with err.
+func (s *session) giveUp(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.fatal == nil {
+		s.fatal = err
+	}
+	s.drain()
+}

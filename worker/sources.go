@@ -1,0 +1,162 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"golang.org/x/sync/singleflight"
+	"google.golang.org/grpc"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+const (
+	fetchesAtOnce  = 4
+	rangesToLocate = 2048
+
+	// How long a stream may be idle. The coordinator may itself be waiting for a
+	// worker to come back.
+	peerIdle        = 3 * time.Second
+	coordinatorIdle = 2 * time.Minute
+)
+
+// sources brings in the segments that other workers computed.
+type sources struct {
+	*session
+	flights     singleflight.Group
+	prefetching *semaphore.Weighted // one lease at a time, in the order granted
+}
+
+func (s *sources) init(of *session) { s.session, s.prefetching = of, semaphore.NewWeighted(1) }
+
+// prefetch fills the cache for a block, as far as its share of the cache goes.
+// Errors are left for find to meet.
+func (s *sources) prefetch(ctx context.Context, block lattice.Block) {
+	if s.Shared != nil || s.prefetching.Acquire(ctx, 1) != nil {
+		return
+	}
+	defer s.prefetching.Release(1)
+	var missing []lattice.Range
+	for source := range s.box.Sources(block) {
+		if missing = append(missing, s.absent(source)...); len(missing) >= rangesToLocate {
+			break
+		}
+	}
+	if len(missing) == 0 {
+		return
+	}
+	locations, _ := s.locate(ctx, missing)
+	var group errgroup.Group
+	group.SetLimit(fetchesAtOnce)
+	room := s.welcome.GetCacheBytes() / uint64(2*s.welcome.GetThreads())
+	for _, location := range locations {
+		bytes := location.GetSegment().GetBytes()
+		if bytes > room || ctx.Err() != nil {
+			break
+		}
+		room -= bytes
+		group.Go(func() error {
+			_, err := s.fetch(location)
+			return err
+		})
+	}
+	_ = group.Wait()
+}
+
+// absent returns the parts of a range that are neither in the shards nor cached.
+func (s *sources) absent(r lattice.Range) (parts []lattice.Range) {
+	for _, gap := range s.dir.Coverage(r).Gaps(r) {
+		for gap.Lo < gap.Hi {
+			cached := s.cache.At(gap.Lo)
+			if cached == nil {
+				parts = append(parts, gap)
+				break
+			}
+			gap.Lo = cached.Hi
+		}
+	}
+	return parts
+}
+
+// find returns the segment that holds a rank, from the cache or the network.
+func (s *sources) find(ctx context.Context, rank uint64) (*segment.Segment, error) {
+	if cached := s.cache.At(rank); cached != nil {
+		return cached, nil
+	}
+	locations, err := s.locate(ctx, []lattice.Range{{Lo: rank, Hi: rank + 1}})
+	if err != nil {
+		return nil, err
+	} else if len(locations) == 0 {
+		return nil, fmt.Errorf("nobody holds its source at rank %d", rank)
+	}
+	return s.fetch(locations[0])
+}
+
+func (s *sources) locate(ctx context.Context, ranges []lattice.Range) ([]*pb.Location, error) {
+	response, err := pb.NewCoordinatorClient(s.conn).Locate(ctx, &pb.LocateRequest{SearchId: s.welcome.GetSearchId(), Ranges: wire.Map(ranges, wire.PutRange)})
+	return response.GetLocations(), err
+}
+
+// fetch tries a segment's holders, and then the coordinator.
+func (s *sources) fetch(location *pb.Location) (*segment.Segment, error) {
+	want := wire.Info(location.GetSegment())
+	fetched, err, _ := s.flights.Do(want.String(), func() (any, error) {
+		if cached := s.cache.At(want.Lo); cached != nil && cached.Agrees(want) {
+			return cached, nil
+		}
+		for _, address := range location.GetAddresses() {
+			if conn := s.peers.connection(address); conn != nil {
+				fetched, err := s.fetchFrom(conn, address, want, peerIdle)
+				if err == nil || s.linked.Err() != nil {
+					return fetched, err
+				}
+				if s.peers.shun(address) {
+					s.Log.Warn("cannot fetch from a peer; going through the coordinator", "peer", address, "error", err)
+				}
+			}
+		}
+		return s.fetchFrom(s.conn, "the coordinator", want, coordinatorIdle)
+	})
+	return fetched.(*segment.Segment), err
+}
+
+func (s *sources) fetchFrom(conn *grpc.ClientConn, name string, want segment.Info, idle time.Duration) (*segment.Segment, error) {
+	ctx, cancel := context.WithCancel(s.linked)
+	defer cancel()
+	watchdog := time.AfterFunc(idle, cancel)
+	defer watchdog.Stop()
+	assembly := wire.Assembly{Want: want, Origin: name}
+	stream, err := pb.NewSegmentsClient(conn).Fetch(ctx, &pb.FetchRequest{SearchId: s.welcome.GetSearchId(), Range: wire.PutRange(want.Range)})
+	for err == nil {
+		var response *pb.FetchResponse
+		if response, err = stream.Recv(); err != nil {
+			break
+		}
+		watchdog.Reset(idle)
+		s.fetchedBytes.Add(uint64(len(response.GetPiece().GetData())))
+		fetched, err := assembly.Add(response.GetPiece())
+		if fetched != nil {
+			s.cache.Add(fetched)
+		}
+		if fetched != nil || err != nil {
+			return fetched, err
+		}
+	}
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, fmt.Errorf("%s ended its stream inside segment %v", name, want.Range)
+	case ctx.Err() != nil && s.linked.Err() == nil:
+		return nil, fmt.Errorf("%s sent nothing of segment %v for %v", name, want.Range, idle)
+	default:
+		// The kind is dropped: damage over there is not damage here.
+		return nil, fmt.Errorf("fetching segment %v from %s: %s", want.Range, name, wire.Error(err).Error())
+	}
+}
