@@ -102,18 +102,64 @@ func (c *Client) Openings(ctx context.Context, fewest int, visit func(Opening) e
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	stream, err := c.rpc.Openings(ctx, &pb.OpeningsRequest{Min: uint32(min(max(fewest, 0), lattice.MaxSide))})
-	for err == nil {
-		var o *pb.OpeningsResponse
-		if o, err = stream.Recv(); err == nil {
-			if err := visit(Opening{lattice.Board{Rows: wire.Int(o.GetRows()), Cols: wire.Int(o.GetCols())}, moves(o.GetWinningMoves())}); err != nil {
+	if err != nil {
+		return c.explain(err)
+	}
+	return receive(c, stream, func(o *pb.OpeningsResponse) error {
+		return visit(Opening{boardOf(o), moves(o.GetWinningMoves())})
+	})
+}
+
+// Counts implements Database.
+func (c *Client) Counts(ctx context.Context, board lattice.Board, by Measure, visit func(Count) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.rpc.Counts(ctx, &pb.CountsRequest{Rows: uint32(board.Rows), Cols: uint32(board.Cols), By: string(by)})
+	if err != nil {
+		return c.explain(err)
+	}
+	return receive(c, stream, func(r *pb.CountsResponse) error { return visit(Count{int(r.GetN()), r.GetPPositions()}) })
+}
+
+// Export implements Database.
+func (c *Client) Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.rpc.Export(ctx, &pb.ExportRequest{Rows: uint32(board.Rows), Cols: uint32(board.Cols)})
+	if err != nil {
+		return c.explain(err)
+	}
+	return receive(c, stream, func(r *pb.ExportResponse) error {
+		for _, p := range r.GetPositions() {
+			if err := visit(wire.Rows(p.GetRows())); err != nil {
 				return err
 			}
 		}
-	}
-	if errors.Is(err, io.EOF) {
 		return nil
+	})
+}
+
+func receive[T any](c *Client, stream grpc.ServerStreamingClient[T], visit func(*T) error) error {
+	for {
+		message, err := stream.Recv()
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return c.explain(err)
+		}
+		if err := visit(message); err != nil {
+			return err
+		}
 	}
-	return c.explain(err)
+}
+
+type sides interface {
+	GetRows() uint32
+	GetCols() uint32
+}
+
+func boardOf(message sides) lattice.Board {
+	return lattice.Board{Rows: wire.Int(message.GetRows()), Cols: wire.Int(message.GetCols())}
 }
 
 // Status implements Database.
@@ -125,7 +171,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 		return Status{}, c.explain(err)
 	}
 	return Status{
-		State: st.GetState(), Board: lattice.Board{Rows: wire.Int(st.GetRows()), Cols: wire.Int(st.GetCols())},
+		State: st.GetState(), Board: boardOf(st),
 		Positions: st.GetPositions(), PositionsDone: st.GetPositionsDone(), Uncollected: st.GetPositionsUncollected(),
 		Blocks: st.GetBlocks(), BlocksDone: st.GetBlocksDone(), Layers: wire.Int(st.GetLayers()), LayersDone: wire.Int(st.GetLayersDone()),
 		Rate: st.GetPositionsPerSecond(), SecondsLeft: st.GetSecondsLeft(), Damaged: st.GetDamaged(),

@@ -19,6 +19,14 @@ type Database interface {
 	// fewest winning openings, by rows and then columns. Of an unfinished search
 	// it visits those that are solved, and then returns failure.ErrNotSolved.
 	Openings(ctx context.Context, fewest int, visit func(Opening) error) error
+	// Counts visits a count of a board's P-positions for each n from 1. Of an
+	// unfinished search it visits only those that are final, and then returns
+	// failure.ErrNotSolved.
+	Counts(ctx context.Context, board lattice.Board, by Measure, visit func(Count) error) error
+	// Export visits the P-positions of a solved board in rank order. If the board
+	// fits the box only when turned, that is the order of their transposes. visit
+	// must not keep the position.
+	Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error
 	Close() error
 }
 

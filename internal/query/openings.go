@@ -22,20 +22,33 @@ func (e *Engine) SolvedWidth() int {
 	return sort.Search(e.box.Cols, func(c int) bool { return e.box.Size(e.box.Rows, c+1) > end })
 }
 
+// whyNotWider explains a SolvedWidth that falls short of the box.
+func (e *Engine) whyNotWider(ctx context.Context, width int) error {
+	// A hole may be damage, which a read of it names.
+	var covered lattice.RangeSet
+	next := e.box.Slices(0, e.box.Rows, width+1, width+1)
+	for _, info := range e.source.Segments(next) {
+		covered.Add(info.Range)
+	}
+	for _, hole := range covered.Gaps(next) {
+		err := e.Read(ctx, func(cursor *segment.Cursor) error {
+			_, err := cursor.IsP(hole.Lo)
+			return err
+		})
+		if err != nil && !errors.Is(err, failure.ErrNotSolved) {
+			return err
+		}
+	}
+	return failure.NotSolved("the boards of %v that are wider than %d are not solved yet", e.box.Board, width)
+}
+
 // Openings implements Database.
 func (e *Engine) Openings(ctx context.Context, fewest int, visit func(Opening) error) error {
 	width := e.SolvedWidth()
 	if err := e.OpeningsWithin(ctx, lattice.Board{Rows: e.box.Rows, Cols: width}, fewest, visit); err != nil || width == e.box.Cols {
 		return err
 	}
-	// A hole may be damage, which a read of it names.
-	err := e.Read(ctx, func(cursor *segment.Cursor) error {
-		return cursor.Each(e.box.Slices(0, e.box.Rows, width+1, width+1), func([]uint64) error { return nil })
-	})
-	if err != nil && !errors.Is(err, failure.ErrNotSolved) {
-		return err
-	}
-	return failure.NotSolved("the boards of %v that are wider than %d are not solved yet", e.box.Board, width)
+	return e.whyNotWider(ctx, width)
 }
 
 // OpeningsWithin is Openings for a part of the box, which must be solved.

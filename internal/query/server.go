@@ -45,6 +45,30 @@ func (s *server) Openings(request *pb.OpeningsRequest, stream pb.Query_OpeningsS
 	}))
 }
 
+func (s *server) Counts(request *pb.CountsRequest, stream pb.Query_CountsServer) error {
+	return wire.PutError(s.db.Counts(stream.Context(), boardOf(request), Measure(request.GetBy()), func(c Count) error {
+		return stream.Send(&pb.CountsResponse{N: uint64(c.N), PPositions: c.PPositions})
+	}))
+}
+
+func (s *server) Export(request *pb.ExportRequest, stream pb.Query_ExportServer) error {
+	const rowsPerMessage = 1 << 14
+	message, rows := &pb.ExportResponse{}, 0
+	err := s.db.Export(stream.Context(), boardOf(request), func(p lattice.Position) error {
+		message.Positions = append(message.Positions, &pb.Position{Rows: wire.PutRows(p)})
+		if rows += len(p); rows < rowsPerMessage {
+			return nil
+		}
+		full := message
+		message, rows = &pb.ExportResponse{}, 0
+		return stream.Send(full)
+	})
+	if err != nil {
+		return wire.PutError(err)
+	}
+	return stream.Send(message)
+}
+
 func (s *server) Status(ctx context.Context, _ *pb.StatusRequest) (*pb.StatusResponse, error) {
 	st, err := s.db.Status(ctx)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
@@ -35,7 +34,7 @@ func (e *Engine) Totals(ctx context.Context, board lattice.Board) (Totals, error
 	if err != nil {
 		return Totals{}, err
 	} else if !e.box.Holds(own.Board) {
-		return Totals{}, failure.NotSolved("%v does not fit the database, which is %v", board, e.box.Board)
+		return Totals{}, e.doesNotFit(board)
 	}
 	totals := Totals{Positions: own.Positions()}
 	if own.Rows < e.box.Rows {
@@ -62,29 +61,4 @@ func (e *Engine) Totals(ctx context.Context, board lattice.Board) (Totals, error
 		})
 	})
 	return totals, err
-}
-
-// EachWithin visits, in rank order, the P-positions that fit a board, which must
-// fit the box as it lies. visit must not keep the position.
-func (e *Engine) EachWithin(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
-	return e.Read(ctx, func(cursor *segment.Cursor) error {
-		walker := e.box.Walker()
-		rest := lattice.Range{Hi: e.box.Size(e.box.Rows, board.Cols)}
-		for seen := 0; ; seen++ {
-			if seen%4096 == 0 && ctx.Err() != nil {
-				return ctx.Err()
-			}
-			rank, found, err := cursor.Next(rest)
-			if !found {
-				return err
-			}
-			rest.Lo = rank + 1
-			if p := walker.At(rank); len(p) > board.Rows {
-				// So is every later position with the same leading rows.
-				rest.Lo = e.box.Rank(p[:board.Rows]) + e.box.Size(e.box.Rows-board.Rows, p[board.Rows-1])
-			} else if err := visit(p); err != nil {
-				return err
-			}
-		}
-	})
 }

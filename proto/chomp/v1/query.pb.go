@@ -384,6 +384,217 @@ func (x *OpeningsResponse) GetWinningMoves() []*Move {
 	return nil
 }
 
+type CountsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The board to count in, which must fit the box either way round.
+	Rows uint32 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
+	Cols uint32 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
+	// "width", "cells" or "cells-with-transposes".
+	By            string `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountsRequest) Reset() {
+	*x = CountsRequest{}
+	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountsRequest) ProtoMessage() {}
+
+func (x *CountsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountsRequest.ProtoReflect.Descriptor instead.
+func (*CountsRequest) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *CountsRequest) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *CountsRequest) GetCols() uint32 {
+	if x != nil {
+		return x.Cols
+	}
+	return 0
+}
+
+func (x *CountsRequest) GetBy() string {
+	if x != nil {
+		return x.By
+	}
+	return ""
+}
+
+type CountsResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	N             uint64                 `protobuf:"varint,1,opt,name=n,proto3" json:"n,omitempty"`
+	PPositions    uint64                 `protobuf:"varint,2,opt,name=p_positions,json=pPositions,proto3" json:"p_positions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CountsResponse) Reset() {
+	*x = CountsResponse{}
+	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CountsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CountsResponse) ProtoMessage() {}
+
+func (x *CountsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CountsResponse.ProtoReflect.Descriptor instead.
+func (*CountsResponse) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *CountsResponse) GetN() uint64 {
+	if x != nil {
+		return x.N
+	}
+	return 0
+}
+
+func (x *CountsResponse) GetPPositions() uint64 {
+	if x != nil {
+		return x.PPositions
+	}
+	return 0
+}
+
+type ExportRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The board to export, which must fit the box either way round.
+	Rows          uint32 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
+	Cols          uint32 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportRequest) Reset() {
+	*x = ExportRequest{}
+	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportRequest) ProtoMessage() {}
+
+func (x *ExportRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
+func (*ExportRequest) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *ExportRequest) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *ExportRequest) GetCols() uint32 {
+	if x != nil {
+		return x.Cols
+	}
+	return 0
+}
+
+type ExportResponse struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Positions     []*Position            `protobuf:"bytes,1,rep,name=positions,proto3" json:"positions,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ExportResponse) Reset() {
+	*x = ExportResponse{}
+	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ExportResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ExportResponse) ProtoMessage() {}
+
+func (x *ExportResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
+func (*ExportResponse) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *ExportResponse) GetPositions() []*Position {
+	if x != nil {
+		return x.Positions
+	}
+	return nil
+}
+
 type StatusRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	unknownFields protoimpl.UnknownFields
@@ -392,7 +603,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	mi := &file_chomp_v1_query_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -404,7 +615,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	mi := &file_chomp_v1_query_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -417,7 +628,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{7}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{11}
 }
 
 type StatusResponse struct {
@@ -446,7 +657,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	mi := &file_chomp_v1_query_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -458,7 +669,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	mi := &file_chomp_v1_query_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -471,7 +682,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{8}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *StatusResponse) GetState() string {
@@ -595,7 +806,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	mi := &file_chomp_v1_query_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -607,7 +818,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	mi := &file_chomp_v1_query_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -620,7 +831,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{9}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *WorkerStatus) GetName() string {
@@ -684,7 +895,7 @@ type LayerStatus struct {
 
 func (x *LayerStatus) Reset() {
 	*x = LayerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	mi := &file_chomp_v1_query_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -696,7 +907,7 @@ func (x *LayerStatus) String() string {
 func (*LayerStatus) ProtoMessage() {}
 
 func (x *LayerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	mi := &file_chomp_v1_query_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -709,7 +920,7 @@ func (x *LayerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayerStatus.ProtoReflect.Descriptor instead.
 func (*LayerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{10}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *LayerStatus) GetLayer() uint32 {
@@ -758,7 +969,20 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x10OpeningsResponse\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x123\n" +
-	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\"\x0f\n" +
+	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\"G\n" +
+	"\rCountsRequest\x12\x12\n" +
+	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
+	"\x04cols\x18\x02 \x01(\rR\x04cols\x12\x0e\n" +
+	"\x02by\x18\x03 \x01(\tR\x02by\"?\n" +
+	"\x0eCountsResponse\x12\f\n" +
+	"\x01n\x18\x01 \x01(\x04R\x01n\x12\x1f\n" +
+	"\vp_positions\x18\x02 \x01(\x04R\n" +
+	"pPositions\"7\n" +
+	"\rExportRequest\x12\x12\n" +
+	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
+	"\x04cols\x18\x02 \x01(\rR\x04cols\"B\n" +
+	"\x0eExportResponse\x120\n" +
+	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"\x0f\n" +
 	"\rStatusRequest\"\x93\x04\n" +
 	"\x0eStatusResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
@@ -791,11 +1015,13 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\vLayerStatus\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12\x16\n" +
 	"\x06leased\x18\x02 \x01(\rR\x06leased\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\rR\x05ready2\xc6\x01\n" +
+	"\x05ready\x18\x03 \x01(\rR\x05ready2\xc4\x02\n" +
 	"\x05Query\x12;\n" +
 	"\x06Status\x12\x17.chomp.v1.StatusRequest\x1a\x18.chomp.v1.StatusResponse\x12;\n" +
 	"\x06Answer\x12\x17.chomp.v1.AnswerRequest\x1a\x18.chomp.v1.AnswerResponse\x12C\n" +
-	"\bOpenings\x12\x19.chomp.v1.OpeningsRequest\x1a\x1a.chomp.v1.OpeningsResponse0\x01B7Z5github.com/chomp-cluster/chomp/proto/chomp/v1;chompv1b\x06proto3"
+	"\bOpenings\x12\x19.chomp.v1.OpeningsRequest\x1a\x1a.chomp.v1.OpeningsResponse0\x01\x12=\n" +
+	"\x06Counts\x12\x17.chomp.v1.CountsRequest\x1a\x18.chomp.v1.CountsResponse0\x01\x12=\n" +
+	"\x06Export\x12\x17.chomp.v1.ExportRequest\x1a\x18.chomp.v1.ExportResponse0\x01B7Z5github.com/chomp-cluster/chomp/proto/chomp/v1;chompv1b\x06proto3"
 
 var (
 	file_chomp_v1_query_proto_rawDescOnce sync.Once
@@ -809,7 +1035,7 @@ func file_chomp_v1_query_proto_rawDescGZIP() []byte {
 	return file_chomp_v1_query_proto_rawDescData
 }
 
-var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 11)
+var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
 var file_chomp_v1_query_proto_goTypes = []any{
 	(*Position)(nil),         // 0: chomp.v1.Position
 	(*Move)(nil),             // 1: chomp.v1.Move
@@ -818,29 +1044,38 @@ var file_chomp_v1_query_proto_goTypes = []any{
 	(*Result)(nil),           // 4: chomp.v1.Result
 	(*OpeningsRequest)(nil),  // 5: chomp.v1.OpeningsRequest
 	(*OpeningsResponse)(nil), // 6: chomp.v1.OpeningsResponse
-	(*StatusRequest)(nil),    // 7: chomp.v1.StatusRequest
-	(*StatusResponse)(nil),   // 8: chomp.v1.StatusResponse
-	(*WorkerStatus)(nil),     // 9: chomp.v1.WorkerStatus
-	(*LayerStatus)(nil),      // 10: chomp.v1.LayerStatus
+	(*CountsRequest)(nil),    // 7: chomp.v1.CountsRequest
+	(*CountsResponse)(nil),   // 8: chomp.v1.CountsResponse
+	(*ExportRequest)(nil),    // 9: chomp.v1.ExportRequest
+	(*ExportResponse)(nil),   // 10: chomp.v1.ExportResponse
+	(*StatusRequest)(nil),    // 11: chomp.v1.StatusRequest
+	(*StatusResponse)(nil),   // 12: chomp.v1.StatusResponse
+	(*WorkerStatus)(nil),     // 13: chomp.v1.WorkerStatus
+	(*LayerStatus)(nil),      // 14: chomp.v1.LayerStatus
 }
 var file_chomp_v1_query_proto_depIdxs = []int32{
 	0,  // 0: chomp.v1.AnswerRequest.positions:type_name -> chomp.v1.Position
 	4,  // 1: chomp.v1.AnswerResponse.results:type_name -> chomp.v1.Result
 	1,  // 2: chomp.v1.Result.winning_moves:type_name -> chomp.v1.Move
 	1,  // 3: chomp.v1.OpeningsResponse.winning_moves:type_name -> chomp.v1.Move
-	9,  // 4: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
-	10, // 5: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
-	7,  // 6: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
-	2,  // 7: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
-	5,  // 8: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
-	8,  // 9: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
-	3,  // 10: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
-	6,  // 11: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
-	9,  // [9:12] is the sub-list for method output_type
-	6,  // [6:9] is the sub-list for method input_type
-	6,  // [6:6] is the sub-list for extension type_name
-	6,  // [6:6] is the sub-list for extension extendee
-	0,  // [0:6] is the sub-list for field type_name
+	0,  // 4: chomp.v1.ExportResponse.positions:type_name -> chomp.v1.Position
+	13, // 5: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
+	14, // 6: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
+	11, // 7: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
+	2,  // 8: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
+	5,  // 9: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
+	7,  // 10: chomp.v1.Query.Counts:input_type -> chomp.v1.CountsRequest
+	9,  // 11: chomp.v1.Query.Export:input_type -> chomp.v1.ExportRequest
+	12, // 12: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
+	3,  // 13: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
+	6,  // 14: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
+	8,  // 15: chomp.v1.Query.Counts:output_type -> chomp.v1.CountsResponse
+	10, // 16: chomp.v1.Query.Export:output_type -> chomp.v1.ExportResponse
+	12, // [12:17] is the sub-list for method output_type
+	7,  // [7:12] is the sub-list for method input_type
+	7,  // [7:7] is the sub-list for extension type_name
+	7,  // [7:7] is the sub-list for extension extendee
+	0,  // [0:7] is the sub-list for field type_name
 }
 
 func init() { file_chomp_v1_query_proto_init() }
@@ -854,7 +1089,7 @@ func file_chomp_v1_query_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chomp_v1_query_proto_rawDesc), len(file_chomp_v1_query_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   11,
+			NumMessages:   15,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

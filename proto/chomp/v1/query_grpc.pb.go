@@ -24,6 +24,8 @@ const (
 	Query_Status_FullMethodName   = "/chomp.v1.Query/Status"
 	Query_Answer_FullMethodName   = "/chomp.v1.Query/Answer"
 	Query_Openings_FullMethodName = "/chomp.v1.Query/Openings"
+	Query_Counts_FullMethodName   = "/chomp.v1.Query/Counts"
+	Query_Export_FullMethodName   = "/chomp.v1.Query/Export"
 )
 
 // QueryClient is the client API for Query service.
@@ -38,6 +40,10 @@ type QueryClient interface {
 	Answer(ctx context.Context, in *AnswerRequest, opts ...grpc.CallOption) (*AnswerResponse, error)
 	// Openings streams the rectangles with rows <= columns, by rows and then columns.
 	Openings(ctx context.Context, in *OpeningsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[OpeningsResponse], error)
+	// Counts streams a count of P-positions for each n from 1.
+	Counts(ctx context.Context, in *CountsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CountsResponse], error)
+	// Export streams the P-positions of a board in rank order.
+	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
 }
 
 type queryClient struct {
@@ -87,6 +93,44 @@ func (c *queryClient) Openings(ctx context.Context, in *OpeningsRequest, opts ..
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Query_OpeningsClient = grpc.ServerStreamingClient[OpeningsResponse]
 
+func (c *queryClient) Counts(ctx context.Context, in *CountsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CountsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Query_ServiceDesc.Streams[1], Query_Counts_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[CountsRequest, CountsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_CountsClient = grpc.ServerStreamingClient[CountsResponse]
+
+func (c *queryClient) Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Query_ServiceDesc.Streams[2], Query_Export_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[ExportRequest, ExportResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_ExportClient = grpc.ServerStreamingClient[ExportResponse]
+
 // QueryServer is the server API for Query service.
 // All implementations must embed UnimplementedQueryServer
 // for forward compatibility.
@@ -99,6 +143,10 @@ type QueryServer interface {
 	Answer(context.Context, *AnswerRequest) (*AnswerResponse, error)
 	// Openings streams the rectangles with rows <= columns, by rows and then columns.
 	Openings(*OpeningsRequest, grpc.ServerStreamingServer[OpeningsResponse]) error
+	// Counts streams a count of P-positions for each n from 1.
+	Counts(*CountsRequest, grpc.ServerStreamingServer[CountsResponse]) error
+	// Export streams the P-positions of a board in rank order.
+	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
 	mustEmbedUnimplementedQueryServer()
 }
 
@@ -117,6 +165,12 @@ func (UnimplementedQueryServer) Answer(context.Context, *AnswerRequest) (*Answer
 }
 func (UnimplementedQueryServer) Openings(*OpeningsRequest, grpc.ServerStreamingServer[OpeningsResponse]) error {
 	return status.Error(codes.Unimplemented, "method Openings not implemented")
+}
+func (UnimplementedQueryServer) Counts(*CountsRequest, grpc.ServerStreamingServer[CountsResponse]) error {
+	return status.Error(codes.Unimplemented, "method Counts not implemented")
+}
+func (UnimplementedQueryServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error {
+	return status.Error(codes.Unimplemented, "method Export not implemented")
 }
 func (UnimplementedQueryServer) mustEmbedUnimplementedQueryServer() {}
 func (UnimplementedQueryServer) testEmbeddedByValue()               {}
@@ -186,6 +240,28 @@ func _Query_Openings_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Query_OpeningsServer = grpc.ServerStreamingServer[OpeningsResponse]
 
+func _Query_Counts_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(CountsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(QueryServer).Counts(m, &grpc.GenericServerStream[CountsRequest, CountsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_CountsServer = grpc.ServerStreamingServer[CountsResponse]
+
+func _Query_Export_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(ExportRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(QueryServer).Export(m, &grpc.GenericServerStream[ExportRequest, ExportResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_ExportServer = grpc.ServerStreamingServer[ExportResponse]
+
 // Query_ServiceDesc is the grpc.ServiceDesc for Query service.
 // It's only intended for direct use with grpc.RegisterService,
 // and not to be introspected or modified (even as a copy)
@@ -206,6 +282,16 @@ var Query_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Openings",
 			Handler:       _Query_Openings_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Counts",
+			Handler:       _Query_Counts_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "Export",
+			Handler:       _Query_Export_Handler,
 			ServerStreams: true,
 		},
 	},

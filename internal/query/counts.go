@@ -1,0 +1,143 @@
+package query
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/notation"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// A Measure says what the n of a Count is.
+type Measure string
+
+// The measures.
+const (
+	// ByWidth counts the P-positions within the board's first n columns.
+	ByWidth Measure = "width"
+	// ByCells counts the board's P-positions of exactly n cells.
+	ByCells Measure = "cells"
+	// ByCellsWithTransposes adds those that fit the board only when turned.
+	ByCellsWithTransposes Measure = "cells-with-transposes"
+)
+
+// CompleteTo returns the greatest n up to which a board's size leaves no position
+// out of a count.
+func (m Measure) CompleteTo(board lattice.Board) int {
+	switch wide := board.Wide(); m {
+	case ByCells:
+		return wide.Rows
+	case ByCellsWithTransposes:
+		// The smallest misfits are a long row, and an L with two long arms.
+		return min(wide.Cols, 2*wide.Rows)
+	default:
+		return board.Cols
+	}
+}
+
+// A Count is one term of a sequence.
+type Count struct {
+	N          int    `json:"n"`
+	PPositions uint64 `json:"p_positions"`
+}
+
+// Counts implements Database.
+func (e *Engine) Counts(ctx context.Context, board lattice.Board, by Measure, visit func(Count) error) error {
+	if by != ByWidth && by != ByCells && by != ByCellsWithTransposes {
+		return failure.Input("cannot count by %s", notation.Quote(string(by)))
+	}
+	placed, err := e.placeBoard(board)
+	if err != nil {
+		return err
+	}
+	solved := lattice.Board{Rows: placed.Rows, Cols: min(placed.Cols, e.SolvedWidth())}
+	var counts []uint64
+	switch {
+	case by == ByWidth && placed == board:
+		counts, err = e.countByWidth(ctx, solved)
+	case solved != placed: // every term could still grow
+	case by == ByWidth:
+		counts, err = e.tally(ctx, placed, placed.Rows, func(p lattice.Position) (int, uint64) { return len(p), 1 })
+	default:
+		counts, err = e.tally(ctx, placed, placed.Rows*placed.Cols, func(p lattice.Position) (int, uint64) {
+			if by == ByCellsWithTransposes && (p[0] > placed.Rows || len(p) > placed.Cols) {
+				return p.Cells(), 2
+			}
+			return p.Cells(), 1
+		})
+	}
+	if err != nil {
+		return err
+	}
+	for n := 1; n < len(counts); n++ {
+		if by == ByWidth {
+			counts[n] += counts[n-1]
+		}
+		if err := visit(Count{n, counts[n]}); err != nil {
+			return err
+		}
+	}
+	if solved != placed {
+		return e.whyNotWider(ctx, solved.Cols)
+	}
+	return nil
+}
+
+// countByWidth counts the P-positions of each exact width.
+func (e *Engine) countByWidth(ctx context.Context, board lattice.Board) ([]uint64, error) {
+	if board.Rows < e.box.Rows {
+		return e.tally(ctx, board, board.Cols, func(p lattice.Position) (int, uint64) { return p[0], 1 })
+	}
+	counts := make([]uint64, board.Cols+1)
+	for width := 1; width <= board.Cols; width++ {
+		slice := e.box.Slices(0, e.box.Rows, width, width)
+		var counted lattice.RangeSet // whole segments, by their headers
+		for _, info := range e.source.Segments(slice) {
+			if info.Lo >= slice.Lo && info.Hi <= slice.Hi {
+				counted.Add(info.Range)
+				counts[width] += info.Count
+			}
+		}
+		for _, rest := range counted.Gaps(slice) {
+			err := e.Read(ctx, func(cursor *segment.Cursor) error {
+				return cursor.Each(rest, func(ranks []uint64) error {
+					counts[width] += uint64(len(ranks))
+					return ctx.Err()
+				})
+			})
+			if err != nil {
+				return nil, err
+			}
+		}
+	}
+	return counts, nil
+}
+
+// tally sums, on every core, the weight of a board's P-positions at each n up to most.
+func (e *Engine) tally(ctx context.Context, board lattice.Board, most int, weigh func(lattice.Position) (n int, weight uint64)) ([]uint64, error) {
+	const piecesPerThread = 16 // their costs differ
+	threads, end := runtime.GOMAXPROCS(0), e.box.Size(e.box.Rows, board.Cols)
+	step, counts := end/uint64(threads*piecesPerThread)+1, make([]uint64, most+1)
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(threads)
+	for lo := uint64(0); lo < end; lo += step {
+		group.Go(func() error {
+			own := make([]uint64, len(counts))
+			err := e.eachIn(ctx, lattice.Range{Lo: lo, Hi: min(lo+step, end)}, board.Rows, func(p lattice.Position) error {
+				n, weight := weigh(p)
+				own[n] += weight
+				return nil
+			})
+			for n, count := range own {
+				atomic.AddUint64(&counts[n], count)
+			}
+			return err
+		})
+	}
+	return counts, group.Wait()
+}
