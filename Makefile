@@ -1,7 +1,7 @@
 GO ?= go
 TOOL = $(GO) tool -modfile=scripts/tools/$(1).mod
 
-.PHONY: build test race lint proto proto-check cross
+.PHONY: bench build test race lint proto proto-check cross
 
 build: ## Build ./chomp
 	CGO_ENABLED=0 $(GO) build -o chomp ./cmd/chomp
@@ -27,3 +27,6 @@ proto-check: proto ## Fail if the committed gRPC code is stale
 cross: ## Check that Windows and macOS build
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
+
+bench: build ## Time whole runs; PEER=path compares with another solver, and BENCH passes flags
+	$(GO) run ./scripts/bench -peer '$(PEER)' $(BENCH)

@@ -10,6 +10,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -208,7 +209,8 @@ func (c *Coordinator) apply(events func()) {
 	}
 	output := c.scheduler.Dispatch()
 	for _, record := range output.Changed {
-		c.config.Dir.SetHolders(record.Info, record.Holders)
+		// A worker that shares this directory is no second copy.
+		c.config.Dir.SetHolders(record.Info, slices.DeleteFunc(record.Holders, func(store string) bool { return store == c.meta.ID }))
 	}
 	for _, note := range output.Notes {
 		c.config.Log.Warn(note)

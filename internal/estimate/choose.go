@@ -23,6 +23,9 @@ const (
 	largestSegmentBytes = 16 << 20
 	fewestBlocks        = 16
 
+	// Past this, a larger block saves less on reads than its shadows cost in cache.
+	largestKernelBytes = 160 << 20
+
 	// A cluster's plan is for one thread for each of these seconds of work, within
 	// bounds. More threads than that would mostly wait.
 	clusterSecondsPerThread = 2
@@ -89,7 +92,11 @@ func Choose(box *lattice.Box, request Request) (Choice, error) {
 
 func largestBlock(box *lattice.Box) uint64 {
 	size := min(largestSegmentBytes/bytesPerPosition(box), float64(box.Positions())/fewestBlocks)
-	return max(smallestBlock, uint64(math.Exp2(math.Floor(math.Log2(max(size, 1))))))
+	largest := uint64(smallestBlock)
+	for float64(2*largest) <= size && sieve.Memory(box, 2*largest) <= largestKernelBytes {
+		largest *= 2
+	}
+	return largest
 }
 
 // fit gives a plan as many of the requested threads as the memory allows.

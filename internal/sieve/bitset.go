@@ -17,7 +17,7 @@ type bitset []uint64
 // reserve makes room for n bits. It may lose the contents.
 func (b *bitset) reserve(n uint64) {
 	if words := Words(n); len(*b) < words {
-		*b = make(bitset, words+words/8)
+		*b = make(bitset, (words+words/8+63)&^63) // Go aligns such sizes to a vector
 	}
 }
 

@@ -21,6 +21,7 @@ package sieve
 
 import (
 	"math"
+	"sort"
 
 	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -55,6 +56,7 @@ type Kernel struct {
 	tileBits, windowBits uint64
 
 	levels   []level // by the number of rows left
+	arena    bitset  // holds the outer shadows
 	above    []view  // the masks over the table being sieved, outermost first
 	mask     bitset  // of the current tile
 	found    []uint32
@@ -67,11 +69,13 @@ type Kernel struct {
 
 // A level serves the tables that have k rows. Only one is in progress at a time.
 type level struct {
-	shadow bitset // over (k-1, v) while slice v is sieved
-	mask   bitset
-	leaf   *leaf
-	sizes  []uint64 // sizes[c] is Size(k, c)
-	tails  []uint64 // k for each c: the lengths that lift a (k, c) table
+	// The shadow is over (k-1, v) while slice v is sieved. It is outer for a table
+	// that is larger than a tile.
+	shadow, outer bitset
+	mask          bitset
+	leaf          *leaf
+	sizes         []uint64 // sizes[c] is Size(k, c)
+	tails         []uint64 // k for each c: the lengths that lift a (k, c) table
 }
 
 // A view is a mask whose bit 0 stands for the rank origin.
@@ -101,17 +105,36 @@ func New(box *lattice.Box, use isa.Set) *Kernel {
 // Memory returns an upper bound on the bytes that a Kernel takes for blocks of at
 // most blockSize positions, apart from their segments.
 func Memory(box *lattice.Box, blockSize uint64) uint64 {
-	rows, cols := uint64(box.Rows), uint64(box.Cols)
-	bytes := 1<<20 + 8*(cols+1)*(rows+1)*(rows+1)
+	var arena uint64
 	for k := 1; k <= box.Rows; k++ {
-		widest := uint64(0)
-		for c := 0; c <= box.Cols && box.Size(k-1, c) <= blockSize; c++ {
-			widest = box.Size(k-1, c)
-		}
-		bytes += widest/7 + 2*TileBits/8
+		widest := sort.Search(box.Cols, func(c int) bool { return box.Size(k-1, c+1) > blockSize })
+		arena = max(arena, arenaWords(box, k, widest))
 	}
-	// A two-row table is one tile, however large.
-	return bytes + 3*min(blockSize, box.Size(min(2, box.Rows-1), box.Cols))/7
+	rows, cols := uint64(box.Rows), uint64(box.Cols)
+	tables := 8 * (cols + 1) * (rows + 1) * (rows + 1)
+	// A two-row table is one tile, however large: a mask, and a window of sources.
+	twoRows := 2 * min(blockSize, box.Size(min(2, box.Rows-1), box.Cols), math.MaxUint32) / 7
+	if box.Rows <= 3 && blockSize >= box.Size(box.Rows-1, box.Cols) {
+		twoRows = 0 // one shadow is the whole mask
+	}
+	return 9*arena + tables + twoRows + (rows+2)*3*TileBits/8
+}
+
+// arenaWords returns the room for the shadows of a (k, c) table and those below.
+func arenaWords(box *lattice.Box, k, c int) (words uint64) {
+	for ; k >= 1; k-- {
+		words += uint64(Words(box.Size(k-1, c)))
+	}
+	return words
+}
+
+// carveShadows shares the arena among the rows of a (k, c) table.
+func (s *Kernel) carveShadows(k, c int) {
+	s.arena.reserve(64 * arenaWords(s.box, k, c))
+	for rest := s.arena; k >= 1; k-- {
+		words := Words(s.box.Size(k-1, c))
+		s.levels[k].outer, rest = rest[:words], rest[words:]
+	}
 }
 
 // Block finds the P ranks of a block, reading its sources from finder.
@@ -120,7 +143,8 @@ func (s *Kernel) Block(block lattice.Block, finder segment.Finder, emit Emit) er
 	s.gather.start(s.box, block, finder, s.use, s.windowBits)
 	defer s.gather.release()
 	k, base := s.box.Rows-len(block.Head), s.box.Rank(block.Head)
-	shadow := s.emptyShadow(k, block.Last)
+	s.carveShadows(k, block.Last)
+	shadow := s.emptyShadow(k)
 	for v := 0; v <= block.Last; v++ {
 		if v > 0 {
 			s.lift(shadow, k-1, v-1)
@@ -140,7 +164,8 @@ func (s *Kernel) Block(block lattice.Block, finder segment.Finder, emit Emit) er
 }
 
 // Words returns the length of a mask of n bits, with the slack that Sieve reads.
-func Words(n uint64) int { return int(n/64) + slackWords }
+// It is whole vectors, which keeps masks aligned.
+func Words(n uint64) int { return int(n/vectorBits+1)*vectorBits/64 + slackWords }
 
 // Sieve finds the P ranks of the whole box in the game where the positions set in
 // mask count as N whatever their moves. The mask is Words(box.Ranks().Hi) long.
@@ -148,6 +173,7 @@ func Words(n uint64) int { return int(n/64) + slackWords }
 // that it is given.
 func (s *Kernel) Sieve(mask []uint64, emit Emit) error {
 	s.emit, s.above = emit, append(s.above[:0], view{bits: mask[:Words(s.box.Ranks().Hi)]})
+	s.carveShadows(s.box.Rows, s.box.Cols)
 	return s.slices(s.box.Rows, s.box.Cols, 0)
 }
 
@@ -164,7 +190,7 @@ func (s *Kernel) slice(shadow bitset, k, c int, start uint64) error {
 
 // slices sieves a (k, c) table one slice at a time.
 func (s *Kernel) slices(k, c int, start uint64) error {
-	shadow := s.emptyShadow(k, c)
+	shadow := s.emptyShadow(k)
 	for v := 0; v <= c; v++ {
 		if v > 0 {
 			s.lift(shadow, k-1, v-1)
@@ -209,12 +235,10 @@ func (s *Kernel) tile(k, c int, start uint64) error {
 	return s.emit(start, found)
 }
 
-// emptyShadow returns the shadow for slice 0 of a (k, c) table.
-func (s *Kernel) emptyShadow(k, c int) bitset {
-	shadow := &s.levels[k].shadow
-	shadow.reserve(s.box.Size(k-1, c))
-	(*shadow)[0] = 0
-	return *shadow
+// emptyShadow returns the shadow for slice 0 of a table with k rows.
+func (s *Kernel) emptyShadow(k int) bitset {
+	s.levels[k].outer[0] = 0
+	return s.levels[k].outer
 }
 
 // lift turns a table over (k, c) into one over (k, c+1), in which a position has

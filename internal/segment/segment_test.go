@@ -1,0 +1,230 @@
+package segment
+
+import (
+	"bytes"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/isa"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+)
+
+func build(t testing.TB, r lattice.Range, ranks []uint64) *Segment {
+	t.Helper()
+	var b Builder
+	for _, rank := range ranks {
+		b.Add(rank, []uint32{0})
+	}
+	s, err := b.Finish(r, "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// randomRanks has gaps of up to 2^gapBits, in bursts and with the odd long one.
+func randomRanks(random *rand.Rand, lo uint64, count, gapBits int) ([]uint64, lattice.Range) {
+	ranks, next := make([]uint64, count), lo
+	for i := range ranks {
+		ranks[i] = next + random.Uint64N(1<<random.IntN(gapBits+1))
+		next = ranks[i] + 1
+	}
+	return ranks, lattice.Range{Lo: lo, Hi: next + 1 + random.Uint64N(100)}
+}
+
+func all(finder Finder, r lattice.Range) (ranks []uint64, err error) {
+	err = NewCursor(finder, isa.Best()).Each(r, func(batch []uint64) error {
+		ranks = append(ranks, batch...)
+		return nil
+	})
+	return ranks, err
+}
+
+func within(ranks []uint64, r lattice.Range) []uint64 {
+	from, _ := slices.BinarySearch(ranks, r.Lo)
+	to, _ := slices.BinarySearch(ranks, r.Hi)
+	return ranks[from:to]
+}
+
+// randomList returns adjacent segments, some of them empty.
+func randomList(t *testing.T, random *rand.Rand, gapBits int) (List, []uint64, lattice.Range) {
+	var list List
+	var ranks []uint64
+	whole := lattice.Range{Lo: random.Uint64N(1 << 62)}
+	whole.Hi = whole.Lo
+	for range 1 + random.IntN(4) {
+		count := []int{0, 1, chunkRanks, chunkRanks + 1, random.IntN(2000)}[random.IntN(5)]
+		more, r := randomRanks(random, whole.Hi, count, gapBits)
+		list, ranks, whole.Hi = append(list, build(t, r, more)), append(ranks, more...), r.Hi
+	}
+	return list, ranks, whole
+}
+
+func randomPart(random *rand.Rand, r lattice.Range) lattice.Range {
+	lo := r.Lo + random.Uint64N(r.Len())
+	return lattice.Range{Lo: lo, Hi: lo + 1 + random.Uint64N(r.Hi-lo)}
+}
+
+func TestAnyPartReadsBackAsWritten(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 1))
+	for range 300 {
+		list, ranks, whole := randomList(t, random, random.IntN(50))
+		if err := list[0].Verify(); err != nil {
+			t.Fatal(err)
+		}
+		cursor := NewCursor(list, isa.Best())
+		for range 10 {
+			part := randomPart(random, whole)
+			if got, err := all(list, part); err != nil || !slices.Equal(got, within(ranks, part)) {
+				t.Fatalf("%v of %v: got %d ranks (%v), want %d", part, whole, len(got), err, len(within(ranks, part)))
+			}
+			if len(ranks) == 0 {
+				continue
+			}
+			rank := ranks[random.IntN(len(ranks))] + random.Uint64N(2)
+			_, want := slices.BinarySearch(ranks, rank)
+			if got, err := cursor.IsP(rank); err != nil || got != want {
+				t.Fatalf("IsP(%d) = %v, %v; want %v", rank, got, err, want)
+			}
+		}
+		part := randomPart(random, list[0].Range)
+		if cut, err := list[0].Cut(part); err != nil || !bytes.Equal(cut.Encoded(), build(t, part, within(ranks, part)).Encoded()) {
+			t.Fatalf("cutting %v out of %v: %v", part, list[0].Range, err)
+		}
+	}
+}
+
+func TestScatterSetsExactlyTheRanksOnEveryInstructionSet(t *testing.T) {
+	random := rand.New(rand.NewPCG(2, 2))
+	for range 100 {
+		list, ranks, whole := randomList(t, random, random.IntN(17))
+		part := randomPart(random, whole)
+		origin := part.Lo - random.Uint64N(64)
+		want := make([]uint64, (part.Hi-origin+63)/64)
+		for _, rank := range within(ranks, part) {
+			want[(rank-origin)/64] |= 1 << ((rank - origin) % 64)
+		}
+		for _, use := range isa.Supported() {
+			got, cursor := make([]uint64, len(want)), NewCursor(list, use)
+			cursor.Seek(part.Lo)
+			for limit := part.Lo; limit < part.Hi; {
+				limit = min(part.Hi, limit+1+random.Uint64N(part.Len()/4+1))
+				if err := cursor.Scatter(got, origin, limit); err != nil {
+					t.Fatal(err)
+				}
+			}
+			if !slices.Equal(got, want) {
+				t.Fatalf("%v: %v of %v is scattered wrongly", use, part, whole)
+			}
+		}
+	}
+}
+
+func TestAHoleIsAnErrorAndNotAnEmptyRange(t *testing.T) {
+	list := List{build(t, lattice.Range{Lo: 0, Hi: 10}, []uint64{3}), build(t, lattice.Range{Lo: 11, Hi: 20}, nil)}
+	_, readErr := all(list, lattice.Range{Lo: 0, Hi: 20})
+	_, lookErr := NewCursor(list, isa.Best()).IsP(10)
+	scatterErr := NewCursor(list, isa.Best()).Scatter(make([]uint64, 1), 0, 11)
+	for _, err := range []error{readErr, lookErr, scatterErr} {
+		if !errors.Is(err, failure.ErrNotSolved) {
+			t.Errorf("got %v, want not solved", err)
+		}
+	}
+}
+
+func TestEveryFlippedBitAndEveryTruncationIsCaught(t *testing.T) {
+	ranks, r := randomRanks(rand.New(rand.NewPCG(3, 3)), 5, chunkRanks+40, 9)
+	sound := build(t, r, ranks).Encoded()
+	read := func(encoded []byte) error {
+		s, err := Parse(encoded, "file")
+		if err == nil {
+			_, err = all(s, r)
+		}
+		return err
+	}
+	for bit := range 8 * len(sound) {
+		flipped := bytes.Clone(sound)
+		flipped[bit/8] ^= 1 << (bit % 8)
+		if !errors.Is(read(flipped), failure.ErrDamaged) || !errors.Is(read(sound[:bit/8]), failure.ErrDamaged) {
+			t.Fatalf("damage at bit %d goes unseen", bit)
+		}
+	}
+}
+
+func TestCacheKeepsTheLatestWithinItsLimit(t *testing.T) {
+	var cache Cache
+	segments := make([]*Segment, 4)
+	for i := range segments {
+		segments[i] = build(t, lattice.Range{Lo: uint64(10 * i), Hi: uint64(10*i + 10)}, nil)
+	}
+	cache.SetLimit(3 * (segments[0].Bytes + cacheEntryBytes))
+	for _, s := range segments {
+		cache.Add(s)
+		cache.At(5)
+	}
+	for i, want := range []*Segment{segments[0], nil, segments[2], segments[3]} {
+		if got := cache.At(uint64(10*i + 9)); got != want {
+			t.Errorf("segment %d: got %v, want %v", i, got, want)
+		}
+	}
+}
+
+// reseal recomputes the checksums, so that the fuzzer gets past them.
+func reseal(encoded []byte) {
+	if len(encoded) < headerLen {
+		return
+	}
+	end := headerLen + int(le.Uint16(encoded[producerLenAt:]))
+	chunks := (min(le.Uint64(encoded[countAt:]), 1<<20) + chunkRanks - 1) / chunkRanks
+	if end+int(chunks)*entryLen > len(encoded) {
+		return
+	}
+	index := encoded[end:][:chunks*entryLen]
+	data, start := encoded[end+len(index):], uint32(0)
+	for entry := range slices.Chunk(index, entryLen) {
+		if stop := le.Uint32(entry[endAt:]); start <= stop && int(stop) <= len(data) {
+			le.PutUint32(entry[chunkSumAt:], checksum(data[start:stop]))
+			start = stop
+		}
+	}
+	le.PutUint32(encoded[lengthAt:], uint32(len(encoded)))
+	le.PutUint32(encoded[indexSumAt:], checksum(index))
+	le.PutUint32(encoded[headerSumAt:], checksum(encoded[codecAt:end]))
+}
+
+func FuzzDecode(f *testing.F) {
+	random := rand.New(rand.NewPCG(4, 4))
+	for _, count := range []int{0, 3, chunkRanks + 3} {
+		for _, gapBits := range []int{3, 20} {
+			ranks, r := randomRanks(random, 7, count, gapBits)
+			f.Add(build(f, r, ranks).Encoded())
+		}
+	}
+	f.Fuzz(func(t *testing.T, encoded []byte) {
+		encoded = bytes.Clone(encoded)
+		reseal(encoded)
+		s, err := Parse(encoded, "fuzz")
+		if err != nil {
+			return
+		}
+		var sets [][]uint64
+		for _, use := range isa.Supported() {
+			set, cursor := make([]uint64, 65), NewCursor(s, use)
+			cursor.Seek(s.Lo)
+			_ = cursor.Scatter(set[:64], s.Lo, s.Lo+min(s.Len(), 64*64))
+			if sets = append(sets, set); set[64] != 0 || !slices.Equal(set, sets[0]) {
+				t.Fatalf("%v scatters past its limit, or unlike Go", use)
+			}
+		}
+		if s.Verify() != nil {
+			return
+		}
+		ranks, err := all(s, s.Range)
+		if err != nil || !build(t, s.Range, ranks).Agrees(s.Info) {
+			t.Fatalf("a verified segment does not survive encoding again: %v", err)
+		}
+	})
+}

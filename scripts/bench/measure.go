@@ -1,0 +1,134 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/chomp-cluster/chomp/internal/known"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
+)
+
+type measurement struct {
+	seconds, cpu             float64
+	memory, disk, pPositions uint64
+}
+
+// measure runs a process to its end, and decodes its JSON into result unless nil.
+func measure(result any, program string, args ...string) (m measurement, err error) {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	began := time.Now()
+	if err := cmd.Start(); err != nil {
+		return m, err
+	}
+	peak := machine.WatchAnonymousMemory(cmd.Process.Pid)
+	err = cmd.Wait()
+	m.seconds, m.memory = time.Since(began).Seconds(), peak()
+	if err != nil {
+		return m, fmt.Errorf("%v: %w: %s", cmd, err, &stderr)
+	}
+	m.cpu = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+	if result != nil {
+		err = json.Unmarshal(stdout.Bytes(), result)
+	}
+	return m, err
+}
+
+// alternate runs each kind of trial in turn, so that all meet the same machine, and
+// returns the median of each.
+func alternate(trials ...func() (measurement, error)) ([]measurement, error) {
+	const longRun = 30 // seconds
+	all := make([][]measurement, len(trials))
+	for run := 0; run == 0 || run < *runs && all[0][0].seconds < longRun; run++ {
+		for i, trial := range trials {
+			m, err := trial()
+			if err != nil {
+				return nil, err
+			}
+			all[i] = append(all[i], m)
+		}
+	}
+	var medians []measurement
+	for _, ms := range all {
+		slices.SortFunc(ms, func(a, b measurement) int { return cmp.Compare(a.seconds, b.seconds) })
+		medians = append(medians, ms[len(ms)/2])
+	}
+	return medians, nil
+}
+
+// scratch makes a directory here, because the system's may not be on a disk.
+func scratch(use func(dir string) (measurement, error)) (measurement, error) {
+	dir, err := os.MkdirTemp(".", "chomp-bench-")
+	if err != nil {
+		return measurement{}, err
+	}
+	m, err := use(dir)
+	return m, errors.Join(err, os.RemoveAll(dir))
+}
+
+func solver(board string, flags ...string) func() (measurement, error) {
+	return func() (measurement, error) {
+		return scratch(func(db string) (measurement, error) { return search(db, append([]string{"solve", board}, flags...)) })
+	}
+}
+
+// search measures a verb that makes a database, and checks its digest.
+func search(db string, args []string) (measurement, error) {
+	var result struct {
+		lattice.Board
+		PPositions uint64 `json:"p_positions"`
+		Digest     string `json:"digest"`
+	}
+	m, err := measure(&result, *chomp, append(args, "--db", db, "--json")...)
+	if err != nil {
+		return m, err
+	}
+	for _, want := range known.Boxes() {
+		if want.Board == result.Wide() && (want.Digest != result.Digest || want.PPositions != result.PPositions) {
+			return m, fmt.Errorf("got %+v, and the known answer is %+v", result, want)
+		}
+	}
+	m.pPositions = result.PPositions
+	files, err := os.ReadDir(db)
+	for _, file := range files {
+		info, err := file.Info()
+		if err != nil {
+			return m, err
+		}
+		m.disk += uint64(info.Size())
+	}
+	return m, err
+}
+
+// solveOnCluster times a coordinator from its start, with the workers' start inside.
+func solveOnCluster(board string) (measurement, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return measurement{}, err
+	}
+	address := listener.Addr().String()
+	if err := listener.Close(); err != nil {
+		return measurement{}, err
+	}
+	return scratch(func(dir string) (measurement, error) {
+		for _, name := range []string{"a", "b"} {
+			worker := exec.Command(*chomp, "worker", "--join", address, "--data", filepath.Join(dir, name), "--threads", "1", "--wait-timeout", "5s")
+			if err := worker.Start(); err != nil {
+				return measurement{}, err
+			}
+			defer func() { _ = worker.Wait() }() // it exits with the coordinator
+		}
+		return search(filepath.Join(dir, "db"), []string{"coordinator", board, "--listen", address})
+	})
+}
