@@ -2,7 +2,7 @@ package lattice
 
 // A Frontier follows a search through a plan, and finds the blocks that are not
 // yet covered while everything below them is. It holds only the blocks along
-// that edge. When covered ranks are lost, start a new Frontier.
+// that edge. It never goes back: ranks lost behind it are for the caller to redo.
 type Frontier struct {
 	plan    *Plan
 	covered *RangeSet

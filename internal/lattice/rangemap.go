@@ -27,8 +27,12 @@ func (m *RangeMap[V]) Len() int { return m.byHi.Len() }
 // Set adds or replaces a range, which must overlap no other.
 func (m *RangeMap[V]) Set(r Range, value V) { m.byHi.Set(r.Hi, ranged[V]{r.Lo, value}) }
 
-// Delete removes a range that was set.
-func (m *RangeMap[V]) Delete(r Range) { m.byHi.Delete(r.Hi) }
+// Delete removes exactly this range, if it was set.
+func (m *RangeMap[V]) Delete(r Range) {
+	if _, found := m.Get(r); found {
+		m.byHi.Delete(r.Hi)
+	}
+}
 
 // Get returns the value of exactly this range.
 func (m *RangeMap[V]) Get(r Range) (value V, found bool) {
@@ -50,6 +54,9 @@ func (m *RangeMap[V]) At(rank uint64) (value V, found bool) {
 // must not change meanwhile.
 func (m *RangeMap[V]) Overlapping(r Range) iter.Seq[V] {
 	return func(yield func(V) bool) {
+		if r.Lo >= r.Hi {
+			return
+		}
 		m.byHi.Ascend(r.Lo+1, func(_ uint64, item ranged[V]) bool { return item.lo < r.Hi && yield(item.value) })
 	}
 }

@@ -17,6 +17,9 @@ func (s *RangeSet) Len() uint64 { return s.ranks }
 
 // Add puts the ranks of r in the set.
 func (s *RangeSet) Add(r Range) {
+	if r.Lo >= r.Hi {
+		return
+	}
 	var touching []Range
 	s.byHi.Ascend(r.Lo, func(hi, lo uint64) bool {
 		if lo <= r.Hi {
@@ -33,9 +36,34 @@ func (s *RangeSet) Add(r Range) {
 	s.ranks += r.Len()
 }
 
+// Remove takes the ranks of r out of the set.
+func (s *RangeSet) Remove(r Range) {
+	s.Add(r) // so that one range holds all of it
+	if r.Lo >= r.Hi {
+		return
+	}
+	var around Range
+	s.byHi.Ascend(r.Hi, func(hi, lo uint64) bool {
+		around = Range{lo, hi}
+		return false
+	})
+	if around.Lo < r.Lo {
+		s.byHi.Set(r.Lo, around.Lo)
+	}
+	if r.Hi < around.Hi {
+		s.byHi.Set(around.Hi, r.Hi)
+	} else {
+		s.byHi.Delete(around.Hi)
+	}
+	s.ranks -= r.Len()
+}
+
 // Within yields the parts of the set that lie in r, in order.
 func (s *RangeSet) Within(r Range) iter.Seq[Range] {
 	return func(yield func(Range) bool) {
+		if r.Lo >= r.Hi {
+			return
+		}
 		s.byHi.Ascend(r.Lo+1, func(hi, lo uint64) bool {
 			return lo < r.Hi && yield(Range{max(lo, r.Lo), min(hi, r.Hi)})
 		})
@@ -47,7 +75,7 @@ func (s *RangeSet) Covers(r Range) bool {
 	for part := range s.Within(r) {
 		return part == r
 	}
-	return false
+	return r.Lo == r.Hi
 }
 
 // Count returns how many ranks of r are in the set.

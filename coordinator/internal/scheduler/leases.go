@@ -8,15 +8,15 @@ import (
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
+// These are in units of StallTimeout, so that one flag scales them all.
 const (
-	// A worker gets one lease ahead for each thread, so that it fetches while it
-	// computes, and may be saving twice as many again before it gets no more.
-	leasesAheadPerThread = 2
-	leasesPerThread      = 4
+	// After a failure a worker rests for this part of it, and twice as long after
+	// each further one, so that a broken machine cannot fail its way through the queue.
+	firstRestDivisor = 1 << restDoublings
+	restDoublings    = 6
 
-	// layerSlack is how far above the lowest queued layer a worker may reach for
-	// a block that is near its data.
-	layerSlack = 2
+	// A lease that is stuck for this many ends its worker's session.
+	stallsToEvict = 8
 )
 
 // A Stage is how far a lease has come.
@@ -73,6 +73,9 @@ func (s *Scheduler) Report(store string, report Report) {
 	}
 	l := w.leases[i]
 	if report.Stage > l.Stage || report.Positions > l.positions {
+		if l.Stage < Saving && report.Stage >= Saving {
+			w.busy--
+		}
 		l.Stage, l.positions = max(l.Stage, report.Stage), max(l.positions, min(report.Positions, l.ranks.Len()))
 		l.progressAt, w.progressAt = s.now, s.now
 	}
@@ -81,7 +84,9 @@ func (s *Scheduler) Report(store string, report Report) {
 		return
 	case Finished:
 		s.computed.blocks, s.computed.positions = s.computed.blocks+1, s.computed.positions+l.ranks.Len()
-		if s.followLosses(); !s.covered.Covers(l.ranks) {
+		if s.covered.Covers(l.ranks) {
+			w.strikes = 0
+		} else {
 			s.fail(l, "its results did not cover the block")
 		}
 	case Failed:
@@ -95,40 +100,66 @@ func (s *Scheduler) Report(store string, report Report) {
 // progress for the leases that wait on them.
 func (s *Scheduler) Fetched(store string) {
 	if w := s.connected(store); w != nil {
-		w.progressAt = s.now
+		w.progressAt, w.fetchedAt = s.now, s.now
 	}
 }
 
-// fail counts a failure against a block, unless a lost or missing source may explain it.
+// fail counts a failure against a block and its worker, unless a lost or missing
+// source may explain it.
 func (s *Scheduler) fail(l *lease, reason string) {
-	s.note("block %v failed on worker %q: %s", l.Block, l.worker.Name, reason)
+	w := l.worker
+	s.note("block %v failed on worker %q: %s", l.Block, w.Name, reason)
+	w.restUntil = s.now + s.StallTimeout/firstRestDivisor<<min(w.strikes, restDoublings)
 	if l.losses == s.losses && !l.expired && !slices.ContainsFunc(s.roster, (*worker).missing) {
-		s.blame(l.Block, l.worker, reason)
+		w.strikes++
+		s.blame(l.Block, w, reason)
 	}
 }
 
 func (s *Scheduler) blame(block lattice.Block, w *worker, reason string) {
 	ranks := s.Plan.BlockRanks(block)
-	if s.attempts[ranks.Lo]++; s.attempts[ranks.Lo] >= MaxAttempts {
+	if s.blamed[ranks.Lo] = append(s.blamed[ranks.Lo], w); len(s.blamed[ranks.Lo]) >= MaxAttempts {
 		s.stop("block %v, ranks %v, has failed %d times, last on worker %q: %s", block, ranks, MaxAttempts, w.Name, reason)
 	}
 }
 
-func (s *Scheduler) checkLease(l *lease) {
-	since := l.progressAt
-	if l.Stage == Waiting {
-		since = max(since, l.worker.progressAt) // it is in line behind the others
+// stalledFor returns how long a lease has gone without progress.
+func (s *Scheduler) stalledFor(l *lease) time.Duration {
+	switch {
+	case l.Stage == Waiting: // it is in line behind the others
+		return s.now - max(l.progressAt, l.worker.progressAt)
+	case l.Stage == Running && l.positions == 0: // it fetches what the cache had no room for
+		return s.now - max(l.progressAt, l.worker.fetchedAt)
+	default:
+		return s.now - l.progressAt
 	}
-	if l.expired || s.now-since < s.StallTimeout {
-		return
+}
+
+func (s *Scheduler) checkLeases(w *worker) {
+	for _, l := range w.leases {
+		switch stalled := s.stalledFor(l); {
+		case !l.expired && stalled >= s.StallTimeout:
+			s.fail(l, fmt.Sprintf("it made no progress for %v", s.StallTimeout))
+			l.expired = true
+			w.expired++
+			s.requeue(l)
+		case stalled >= stallsToEvict*s.StallTimeout:
+			// Otherwise a search whose every worker is stuck would wait for ever.
+			s.evict(w, fmt.Sprintf("stuck on block %v for %v", l.Block, stallsToEvict*s.StallTimeout))
+			return
+		}
 	}
-	s.fail(l, fmt.Sprintf("it made no progress for %v", s.StallTimeout))
-	l.expired = true
-	s.requeue(l)
 }
 
 func (s *Scheduler) endLease(l *lease) {
-	l.worker.leases = slices.DeleteFunc(l.worker.leases, func(other *lease) bool { return other == l })
+	w := l.worker
+	w.leases = slices.DeleteFunc(w.leases, func(other *lease) bool { return other == l })
+	if l.Stage < Saving {
+		w.busy--
+	}
+	if l.expired {
+		w.expired--
+	}
 	s.requeue(l)
 }
 
@@ -141,68 +172,4 @@ func (s *Scheduler) requeue(l *lease) {
 	if t := s.tasks[l.ranks.Lo]; t != nil {
 		s.enqueue(t)
 	}
-}
-
-// grantLeases fills idle threads first, with blocks near their data where it can.
-func (s *Scheduler) grantLeases() {
-	s.grantWhile(1, true, 0)
-	s.grantWhile(1, false, 0)
-	// A block leased ahead cannot go to whoever falls idle first, so keep some back.
-	others := -1
-	for _, w := range s.roster {
-		if w.state == active {
-			others++
-		}
-	}
-	s.grantWhile(leasesAheadPerThread, true, others)
-	s.grantWhile(leasesAheadPerThread, false, 2*others)
-}
-
-// grantWhile goes round the workers with fewer than perThread unfinished leases a
-// thread, until only reserve tasks are queued.
-func (s *Scheduler) grantWhile(perThread int, onlyNear bool, reserve int) {
-	for granted := true; granted; {
-		granted = false
-		for _, w := range s.roster {
-			if s.queue.tasks().Len() <= max(reserve, 0) {
-				return
-			} else if !w.hasRoom(perThread) {
-				continue
-			}
-			t := s.queue.first()
-			if near := w.near.first(); near != nil && near.layer <= t.layer+layerSlack {
-				t = near
-			} else if onlyNear {
-				continue
-			}
-			s.grant(w, t)
-			granted = true
-		}
-	}
-}
-
-func (w *worker) hasRoom(perThread int) bool {
-	if w.state != active || len(w.leases) >= leasesPerThread*w.Threads {
-		return false
-	}
-	busy := 0
-	for _, l := range w.leases {
-		if l.expired {
-			return false
-		} else if l.Stage < Saving {
-			busy++
-		}
-	}
-	return busy < perThread*w.Threads
-}
-
-func (s *Scheduler) grant(w *worker, t *task) {
-	s.dequeue(t)
-	s.lastLease++
-	l := &lease{
-		Lease: Lease{ID: s.lastLease, Block: t.Block, Outputs: s.covered.Gaps(t.ranks)},
-		Stage: Waiting, worker: w, ranks: t.ranks, progressAt: s.now, losses: s.losses,
-	}
-	s.leased[t.ranks.Lo], w.leases = l, append(w.leases, l)
-	s.order(w).Leases = append(s.order(w).Leases, l.Lease)
 }

@@ -30,7 +30,6 @@ type WorkerProgress struct {
 
 // Progress returns a snapshot. It takes time in proportion to the frontier.
 func (s *Scheduler) Progress() Progress {
-	s.followLosses()
 	all := s.Plan.Ranks()
 	p := Progress{
 		RanksDone: s.covered.Count(all), BlocksDone: s.blocksDone, LayersDone: s.Plan.Layers(),
@@ -44,7 +43,7 @@ func (s *Scheduler) Progress() Progress {
 		if l := s.leased[lo]; l != nil {
 			layer.Leased++
 			p.RanksDone, p.RanksComputed = min(p.RanksDone+l.positions, all.Hi-1), p.RanksComputed+l.positions
-		} else {
+		} else if !t.parked {
 			layer.Ready++
 		}
 		layer.Layer, p.LayersDone = t.layer, min(p.LayersDone, t.layer-1)

@@ -49,12 +49,12 @@ func (s *Scheduler) Hold(store string, info segment.Info, collected bool) {
 		r.Info = info
 	}
 	delete(w.unconfirmed, r)
-	if !slices.Contains(r.holders, w) {
-		r.holders = append(r.holders, w)
+	if !w.held[r] {
+		w.hold(r)
 		s.save(r)
 	}
 	if isNew {
-		s.cover(r, w)
+		s.cover(r, store)
 	}
 	if collected {
 		s.Collected(info)
@@ -71,7 +71,7 @@ func (s *Scheduler) Collected(info segment.Info) {
 		return
 	}
 	if !r.available() {
-		s.cover(r, nil)
+		s.cover(r, "")
 	}
 	r.collected = true
 	s.collected.Add(r.Range)
@@ -92,20 +92,22 @@ func (s *Scheduler) Lose(store string, ranks lattice.Range, reason string) {
 	r, known := s.records.Get(ranks)
 	if w := s.workers[store]; known && slices.Contains(r.holders, w) {
 		s.note("worker %q cannot supply ranks %v: %s", w.Name, ranks, reason)
-		if s.release(r, w); !r.available() && ranks.Overlaps(s.Plan.Ranks()) {
-			s.blame(s.Plan.BlockAt(ranks.Lo), w, reason)
+		if len(r.holders) == 1 && !r.collected && ranks.Overlaps(s.Plan.Ranks()) {
+			s.blame(s.Plan.BlockAt(ranks.Lo), w, reason) // first, so that another worker redoes it
 		}
+		s.release(r, w)
 	}
 }
 
 // release removes a holder of a record.
 func (s *Scheduler) release(r *record, w *worker) {
 	r.holders = slices.DeleteFunc(r.holders, func(holder *worker) bool { return holder == w })
+	delete(w.held, r)
 	delete(w.owed, r)
 	delete(w.unconfirmed, r)
 	s.save(r)
 	if !r.available() {
-		s.losses, s.lossSeen = s.losses+1, true
+		s.uncover(r)
 	}
 }
 

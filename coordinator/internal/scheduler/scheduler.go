@@ -48,7 +48,7 @@ type Order struct {
 	Collect []lattice.Range
 	Urgent  []lattice.Range // to collect before all else
 	Release bool            // it has drained
-	Evict   bool            // it fell silent: end its session
+	Evict   bool            // it is silent or stuck: end its session
 }
 
 // Output is what the owner has to do.
@@ -71,13 +71,17 @@ type Scheduler struct {
 	collected lattice.RangeSet
 	produced  map[string]uint64 // counts those records by the producer's name
 	losses    int               // rises when covered shrinks
-	lossSeen  bool              // the frontier has yet to follow
 
-	frontier   *lattice.Frontier
-	tasks      map[uint64]*task // the frontier's ready blocks, by first rank
-	queue      taskQueue        // the tasks with no lease
+	frontier *lattice.Frontier
+	// The maps are by a block's first rank. A task is in exactly one of queue,
+	// retries, parked and leased.
+	tasks      map[uint64]*task
+	queue      taskQueue
+	retries    taskQueue          // of blocks that have failed
+	parked     map[uint64][]*task // by the source block that they wait for
 	leased     map[uint64]*lease
-	attempts   map[uint64]int
+	blamed     map[uint64][]*worker // one for each failure
+	redos      int                  // tasks that a loss made; while there are none, every task has its sources
 	blocksDone uint64
 	lastLease  uint64
 
@@ -92,20 +96,32 @@ type Scheduler struct {
 // New returns a scheduler at time 0, for a search that already has these records.
 func New(config Config, records []Record) *Scheduler {
 	s := &Scheduler{
-		Config: config, leased: map[uint64]*lease{}, attempts: map[uint64]int{},
+		Config: config, leased: map[uint64]*lease{}, blamed: map[uint64][]*worker{},
+		tasks: map[uint64]*task{}, parked: map[uint64][]*task{}, produced: map[string]uint64{},
 		workers: map[string]*worker{}, orders: map[*worker]*Order{},
 	}
 	for _, saved := range records {
 		r := &record{Info: saved.Info, collected: saved.Collected}
 		if !r.collected {
 			for _, store := range saved.Holders {
-				r.holders = append(r.holders, s.worker(store))
-				s.workers[store].expected = true
+				w := s.worker(store)
+				w.hold(r)
+				w.expected = true
 			}
 		}
 		s.records.Set(r.Range, r)
+		if r.available() {
+			s.covered.Add(r.Range)
+			s.produced[r.Producer]++
+		}
+		if r.collected {
+			s.collected.Add(r.Range)
+		}
 	}
-	s.rebuild()
+	var ready []lattice.Ready
+	s.frontier, ready = lattice.NewFrontier(s.Plan, &s.covered)
+	s.blocksDone = s.Plan.BlocksCovered(&s.covered)
+	s.addReady(ready)
 	return s
 }
 
@@ -113,11 +129,15 @@ func New(config Config, records []Record) *Scheduler {
 func (s *Scheduler) Err() error { return s.err }
 
 // Solved reports whether every rank has been computed and is held by someone.
-func (s *Scheduler) Solved() bool { return !s.lossSeen && s.covered.Covers(s.Plan.Ranks()) }
+func (s *Scheduler) Solved() bool { return s.covered.Covers(s.Plan.Ranks()) }
 
-// Done reports whether the search is over: solved, and collected if it has to be.
+// Done reports whether the search is over: collected or, where that is not asked
+// for, solved with every holder present. An absent one may have lost its disk.
 func (s *Scheduler) Done() bool {
-	return s.err == nil && s.Solved() && (!s.Collect || s.collected.Covers(s.Plan.Ranks()))
+	if s.err != nil || !s.Solved() {
+		return false
+	}
+	return s.collected.Covers(s.Plan.Ranks()) || !s.Collect && !slices.ContainsFunc(s.roster, (*worker).inDoubt)
 }
 
 // Tick moves the clock forward, and acts on every deadline that has passed.
@@ -131,7 +151,6 @@ func (s *Scheduler) Tick(now time.Duration) {
 // Dispatch grants what leases it can, and returns all that has come up since the
 // last call.
 func (s *Scheduler) Dispatch() Output {
-	s.followLosses()
 	if s.err == nil && !slices.ContainsFunc(s.roster, (*worker).awaited) {
 		s.grantLeases()
 	}

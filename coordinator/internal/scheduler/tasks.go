@@ -1,17 +1,24 @@
 package scheduler
 
 import (
+	"slices"
+
 	"github.com/tidwall/btree"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
-// A task is a block that is not covered, and whose sources are.
+// A task is a block to compute: one that the frontier has reached, or one that has
+// lost a segment.
 type task struct {
 	lattice.Block
 	ranks lattice.Range
 	layer int
 	near  *worker // has most of its sources; may be nil
+
+	reached bool // the frontier waits for it
+	redo    bool // a loss made it
+	parked  bool
 }
 
 // A taskQueue orders tasks by layer, then rank. The zero value is empty.
@@ -32,6 +39,10 @@ func (q *taskQueue) first() *task {
 }
 
 func (s *Scheduler) enqueue(t *task) {
+	if len(s.blamed[t.ranks.Lo]) > 0 {
+		s.retries.tasks().Set(t)
+		return
+	}
 	s.queue.tasks().Set(t)
 	if t.near != nil {
 		t.near.near.tasks().Set(t)
@@ -39,73 +50,101 @@ func (s *Scheduler) enqueue(t *task) {
 }
 
 func (s *Scheduler) dequeue(t *task) {
+	s.retries.tasks().Delete(t)
 	s.queue.tasks().Delete(t)
 	if t.near != nil {
 		t.near.near.tasks().Delete(t)
 	}
 }
 
-func (s *Scheduler) addTasks(ready []lattice.Ready) {
+func (s *Scheduler) addTask(block lattice.Block, ranks lattice.Range, near *worker) *task {
+	t := &task{Block: block, ranks: ranks, layer: s.Plan.Layer(block), near: near}
+	s.tasks[ranks.Lo] = t
+	if s.leased[ranks.Lo] == nil {
+		s.enqueue(t)
+	}
+	return t
+}
+
+func (s *Scheduler) addReady(ready []lattice.Ready) {
 	for _, block := range ready {
-		t := &task{Block: block.Block, ranks: s.Plan.BlockRanks(block.Block), layer: s.Plan.Layer(block.Block), near: s.workers[block.Near]}
-		s.tasks[t.ranks.Lo] = t
-		if s.leased[t.ranks.Lo] == nil {
+		ranks := s.Plan.BlockRanks(block.Block)
+		t := s.tasks[ranks.Lo]
+		if t == nil {
+			t = s.addTask(block.Block, ranks, s.workers[block.Near])
+		}
+		t.reached = true
+	}
+}
+
+// cover adds a record that nobody held, and moves the frontier on. by is a store,
+// or empty.
+func (s *Scheduler) cover(r *record, by string) {
+	s.covered.Add(r.Range)
+	s.produced[r.Producer]++
+	for block := range s.Plan.BlocksIn(r.Range) {
+		ranks := s.Plan.BlockRanks(block)
+		if !s.covered.Covers(ranks) {
+			continue
+		}
+		s.blocksDone++
+		s.unpark(ranks.Lo)
+		t := s.tasks[ranks.Lo]
+		if t == nil {
+			continue
+		}
+		s.dequeue(t)
+		delete(s.tasks, ranks.Lo)
+		if t.redo {
+			s.redos--
+		}
+		if t.reached {
+			s.addReady(s.frontier.Finish(block, by))
+		}
+	}
+}
+
+// uncover takes out a record that has lost its last holder. The frontier stays
+// where it is, so the cost is that of the loss and not of the search.
+func (s *Scheduler) uncover(r *record) {
+	for block := range s.Plan.BlocksIn(r.Range) {
+		if ranks := s.Plan.BlockRanks(block); s.covered.Covers(ranks) {
+			s.blocksDone--
+			s.redos++
+			s.addTask(block, ranks, nil).redo = true
+		}
+	}
+	s.covered.Remove(r.Range)
+	s.losses++
+	if s.produced[r.Producer]--; s.produced[r.Producer] == 0 {
+		delete(s.produced, r.Producer)
+	}
+}
+
+// park sets a queued task aside if one of its sources is lost, and reports whether
+// it did. It waits for the highest, which tends to be the last to come back.
+func (s *Scheduler) park(t *task) bool {
+	if s.redos == 0 {
+		return false
+	}
+	sources := slices.Collect(s.Plan.Sources(t.Block))
+	slices.Reverse(sources)
+	i := slices.IndexFunc(sources, func(source lattice.Range) bool { return !s.covered.Covers(source) })
+	if i < 0 {
+		return false
+	}
+	gaps := s.covered.Gaps(sources[i])
+	awaited := s.Plan.BlockRanks(s.Plan.BlockAt(gaps[len(gaps)-1].Hi - 1)).Lo
+	s.dequeue(t)
+	s.parked[awaited], t.parked = append(s.parked[awaited], t), true
+	return true
+}
+
+func (s *Scheduler) unpark(source uint64) {
+	for _, t := range s.parked[source] {
+		if t.parked = false; s.tasks[t.ranks.Lo] == t {
 			s.enqueue(t)
 		}
 	}
-}
-
-// cover adds a record that nobody held, and moves the frontier on. by may be nil.
-func (s *Scheduler) cover(r *record, by *worker) {
-	if s.lossSeen {
-		return // the rebuild will count it
-	}
-	s.covered.Add(r.Range)
-	s.produced[r.Producer]++
-	var finished []*task
-	for block := range s.Plan.BlocksIn(r.Range) {
-		if whole := s.Plan.BlockRanks(block); s.covered.Covers(whole) {
-			s.blocksDone++
-			if t := s.tasks[whole.Lo]; t != nil {
-				finished = append(finished, t)
-			}
-		}
-	}
-	store := ""
-	if by != nil {
-		store = by.Store
-	}
-	for _, t := range finished {
-		s.dequeue(t)
-		delete(s.tasks, t.ranks.Lo)
-		s.addTasks(s.frontier.Finish(t.Block, store))
-	}
-}
-
-// followLosses starts the frontier afresh if segments have been lost. That takes
-// time in proportion to the records, so one rebuild serves a run of losses.
-func (s *Scheduler) followLosses() {
-	if s.lossSeen {
-		s.rebuild()
-	}
-}
-
-func (s *Scheduler) rebuild() {
-	s.covered, s.collected, s.produced, s.lossSeen = lattice.RangeSet{}, lattice.RangeSet{}, map[string]uint64{}, false
-	for r := range s.records.Overlapping(lattice.AllRanks) {
-		if r.available() {
-			s.covered.Add(r.Range)
-			s.produced[r.Producer]++
-		}
-		if r.collected {
-			s.collected.Add(r.Range)
-		}
-	}
-	s.tasks, s.queue, s.blocksDone = map[uint64]*task{}, taskQueue{}, s.Plan.BlocksCovered(&s.covered)
-	for _, w := range s.roster {
-		w.near = taskQueue{}
-	}
-	var ready []lattice.Ready
-	s.frontier, ready = lattice.NewFrontier(s.Plan, &s.covered)
-	s.addTasks(ready)
+	delete(s.parked, source)
 }

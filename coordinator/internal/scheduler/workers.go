@@ -7,8 +7,6 @@ import (
 	"math"
 	"slices"
 	"time"
-
-	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
 const never = time.Duration(math.MaxInt64)
@@ -34,21 +32,34 @@ const (
 // A worker is a store, across the sessions of the processes that use it.
 type worker struct {
 	Identity
-	state    workerState
-	expected bool      // it held segments when this run began, and has not listed them yet
-	leases   []*lease  // of this session, the expired ones included
-	near     taskQueue // the queued tasks that lie near its data
-	owed     map[*record]bool
+	state      workerState
+	expected   bool      // it held segments when this run began, and has not listed them yet
+	leases     []*lease  // of this session, the expired ones included
+	near       taskQueue // the queued tasks that lie near its data
+	busy       int       // its leases that are not yet being saved
+	expired    int       // and those that have expired
+	strikes    int       // its failures since it last finished a block
+	held, owed map[*record]bool
 
-	heardAt, progressAt, deliveredAt time.Duration
-	lostAt                           time.Duration    // when, if still away, its segments stop counting
-	unconfirmed                      map[*record]bool // while joining: what it held before, and has yet to list
+	heardAt, progressAt, fetchedAt time.Duration
+	deliveredAt, restUntil         time.Duration
+	lostAt                         time.Duration    // when, if still away, its segments stop counting
+	unconfirmed                    map[*record]bool // while joining: what it held before, and has yet to list
 }
 
 func (w *worker) awaited() bool { return w.expected }
 
-// missing reports whether the worker is away while its segments still count.
-func (w *worker) missing() bool { return w.state == away && w.lostAt != never }
+// missing reports whether the worker is not yet back while its segments still count.
+func (w *worker) missing() bool { return w.lostAt != never }
+
+// inDoubt reports whether it counts as a holder without having said so in this session.
+func (w *worker) inDoubt() bool { return w.state <= joining && len(w.held) > 0 }
+
+func (w *worker) hold(r *record) {
+	if !w.held[r] {
+		w.held[r], r.holders = true, append(r.holders, w)
+	}
+}
 
 func (w *worker) owe(r *record, now time.Duration) {
 	if len(w.owed) == 0 {
@@ -59,7 +70,7 @@ func (w *worker) owe(r *record, now time.Duration) {
 
 func (s *Scheduler) worker(store string) *worker {
 	if s.workers[store] == nil {
-		w := &worker{Identity: Identity{Store: store}, owed: map[*record]bool{}, lostAt: never}
+		w := &worker{Identity: Identity{Store: store}, held: map[*record]bool{}, owed: map[*record]bool{}, lostAt: never}
 		s.workers[store], s.roster = w, append(s.roster, w)
 	}
 	return s.workers[store]
@@ -85,15 +96,9 @@ func (s *Scheduler) Join(identity Identity) {
 		}
 	}
 	s.Leave(identity.Store)
-	_, returning := s.workers[identity.Store]
 	w := s.worker(identity.Store)
-	w.Identity, w.state, w.heardAt, w.lostAt = identity, joining, s.now, never
-	if returning {
-		w.unconfirmed = map[*record]bool{}
-		for _, r := range s.heldBy(w) {
-			w.unconfirmed[r] = true
-		}
-	}
+	s.cancelOrder(w)
+	w.Identity, w.state, w.heardAt, w.unconfirmed = identity, joining, s.now, maps.Clone(w.held)
 }
 
 // Ready ends a worker's list of what it holds. Whatever it was thought to hold,
@@ -106,7 +111,7 @@ func (s *Scheduler) Ready(store string) {
 	for _, r := range inRankOrder(w.unconfirmed) {
 		s.release(r, w)
 	}
-	w.state, w.unconfirmed, w.expected = active, nil, false
+	w.state, w.unconfirmed, w.expected, w.lostAt = active, nil, false, never
 }
 
 // Heard records a heartbeat.
@@ -133,25 +138,35 @@ func (s *Scheduler) Leave(store string) {
 		}
 		s.endLease(l)
 	}
-	w.state, w.lostAt = away, w.heardAt+s.WorkerTimeout
-	clear(w.owed)
-	if order := s.orders[w]; order != nil {
-		*order = Order{Store: store} // it was meant for the session that has ended
+	// Only Ready clears the deadline, so a worker that keeps dying as it joins is lost too.
+	if w.state = away; w.lostAt == never {
+		w.lostAt = w.heardAt + s.WorkerTimeout
 	}
+	clear(w.owed)
+	s.cancelOrder(w)
+}
+
+// cancelOrder drops what was meant for a session that has ended.
+func (s *Scheduler) cancelOrder(w *worker) {
+	if order := s.orders[w]; order != nil {
+		*order = Order{Store: w.Store}
+	}
+}
+
+func (s *Scheduler) evict(w *worker, state string) {
+	s.note("worker %q has been %s", w.Name, state)
+	s.Leave(w.Store)
+	s.order(w).Evict = true
 }
 
 func (s *Scheduler) checkWorker(w *worker) {
 	if w.state != away && s.now-w.heardAt >= s.WorkerTimeout {
-		s.note("worker %q has been silent for %v", w.Name, s.WorkerTimeout)
-		s.Leave(w.Store)
-		s.order(w).Evict = true
+		s.evict(w, fmt.Sprintf("silent for %v", s.WorkerTimeout))
 	}
 	if w.state == away && s.now >= w.lostAt {
 		s.forget(w)
 	}
-	for _, l := range w.leases {
-		s.checkLease(l)
-	}
+	s.checkLeases(w)
 	if len(w.owed) > 0 && s.now-w.deliveredAt >= s.CollectTimeout {
 		for _, r := range inRankOrder(w.owed) {
 			s.Lose(w.Store, r.Range, fmt.Sprintf("it has sent nothing for %v", s.CollectTimeout))
@@ -162,23 +177,13 @@ func (s *Scheduler) checkWorker(w *worker) {
 // forget stops counting on the segments of a worker that has not come back.
 func (s *Scheduler) forget(w *worker) {
 	before := s.losses
-	for _, r := range s.heldBy(w) {
+	for _, r := range inRankOrder(w.held) {
 		s.release(r, w)
 	}
 	w.lostAt, w.expected = never, false
 	if lost := s.losses - before; lost > 0 {
-		s.note("%d segments were only in store %s (worker %q), and will be computed again", lost, w.Store, w.Name)
+		s.note("%q has not come back; segments that only it held, to be computed again: %d", cmp.Or(w.Name, "store "+w.Store), lost)
 	}
-}
-
-func (s *Scheduler) heldBy(w *worker) []*record {
-	var held []*record
-	for r := range s.records.Overlapping(lattice.AllRanks) {
-		if slices.Contains(r.holders, w) {
-			held = append(held, r)
-		}
-	}
-	return held
 }
 
 func inRankOrder(set map[*record]bool) []*record {
