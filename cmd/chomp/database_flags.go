@@ -3,10 +3,12 @@ package main
 import (
 	"cmp"
 	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
 
@@ -21,6 +23,7 @@ func registerDB(cmd *cobra.Command, path *string, otherwise string) {
 type databaseFlags struct {
 	db, server string
 	token      tokenFlag
+	need       lattice.Board // what a database that is not named should hold
 }
 
 func (f *databaseFlags) register(cmd *cobra.Command) {
@@ -33,7 +36,7 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 // named reports whether the user has said which database to use.
 func (f *databaseFlags) named() bool { return cmp.Or(f.server, f.db, os.Getenv(dbVariable)) != "" }
 
-// path returns the directory that was named, or else the largest one here.
+// path returns the directory that was named, or else the largest one here that fits.
 func (f *databaseFlags) path(cmd *cobra.Command) (string, error) {
 	if path := cmp.Or(f.db, os.Getenv(dbVariable)); path != "" {
 		return path, nil
@@ -42,8 +45,9 @@ func (f *databaseFlags) path(cmd *cobra.Command) (string, error) {
 	if len(nearby) == 0 {
 		return "", failure.Input("there is no chomp-* database here: name one with --db, or make one with chomp solve")
 	}
-	notify(cmd, "using %s", failure.Printable(nearby[0].Path))
-	return nearby[0].Path, nil
+	best := nearby[max(0, slices.IndexFunc(nearby, func(near query.Neighbour) bool { return near.Holds(f.need.Wide()) }))]
+	notify(cmd, "using %s", failure.Printable(best.Path))
+	return best.Path, nil
 }
 
 // open returns the database, from its files, the search running in it, or a server.
@@ -77,6 +81,22 @@ func (f *databaseFlags) use(cmd *cobra.Command, read func(query.Database) error)
 		warnOfDamage(cmd, db)
 	}
 	return cmp.Or(err, db.Close())
+}
+
+// answer calls read with the database that was named, or else with whatever has
+// each position.
+func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) error) error {
+	if f.named() {
+		return f.use(cmd, func(db query.Database) error { return read(db) })
+	}
+	anywhere := query.NewAnywhere(cmd.Context(), ".", func(near query.Neighbour) {
+		if near.Err != nil {
+			notify(cmd, "warning: %v", near.Err)
+		} else {
+			notify(cmd, "using %s", failure.Printable(near.Path))
+		}
+	})
+	return cmp.Or(read(anywhere), anywhere.Close())
 }
 
 func warnOfDamage(cmd *cobra.Command, db query.Database) {

@@ -1,14 +1,9 @@
 package main
 
 import (
-	"bufio"
-	"cmp"
-	"encoding/json"
-	"fmt"
-	"strings"
-
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/listing"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
 
@@ -16,32 +11,43 @@ func init() { verbs = append(verbs, newOpeningsCommand) }
 
 func newOpeningsCommand() *cobra.Command {
 	var flags databaseFlags
-	var fewest uint16
+	var list openingsFlags
 	cmd := &cobra.Command{
 		Use:     "openings",
 		GroupID: askGroup,
 		Short:   "List the winning openings of every rectangle in a database",
 		Example: `  chomp openings --db chomp-8x10
-  chomp openings --db chomp-10x42 --min 2`,
-		Args: cobra.NoArgs,
+  chomp openings --db chomp-10x42 --min 2 --format csv
+  chomp openings --db chomp-10x42 --format svg > openings.svg`,
+		Args:    cobra.NoArgs,
+		PreRunE: list.format.resolve,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return flags.use(cmd, func(db query.Database) error {
-				out := bufio.NewWriter(cmd.OutOrStdout())
-				if !wantsJSON(cmd) {
-					fmt.Fprintf(out, "%-10s %s\n", "board", "winning openings")
-				}
-				err := db.Openings(cmd.Context(), int(fewest), func(opening query.Opening) error {
-					if wantsJSON(cmd) {
-						return json.NewEncoder(out).Encode(opening)
-					}
-					_, err := fmt.Fprintf(out, "%-10v %s\n", opening.Board, cmp.Or(strings.Trim(fmt.Sprint(opening.WinningMoves), "[]"), "none"))
-					return err
+				return list.print(cmd, func(fewest int, visit func(query.Opening) error) error {
+					return db.Openings(cmd.Context(), fewest, visit)
 				})
-				return cmp.Or(out.Flush(), err)
 			})
 		},
 	}
 	flags.register(cmd)
-	cmd.Flags().Uint16Var(&fewest, "min", 0, "keep the boards with at least `N` winning openings")
+	list.register(cmd, 0)
 	return cmd
+}
+
+// openingsFlags shape the lists of openings and hunt.
+type openingsFlags struct {
+	fewest uint16
+	format listingFormat
+}
+
+func (f *openingsFlags) register(cmd *cobra.Command, fewest uint16) {
+	cmd.Flags().Uint16Var(&f.fewest, "min", fewest, "keep the boards with at least `W` winning openings; a map marks them")
+	f.format.register(cmd, listing.Table, listing.CSV, listing.JSONL, listing.SVG)
+}
+
+func (f *openingsFlags) print(cmd *cobra.Command, each func(fewest int, visit func(query.Opening) error) error) error {
+	if f.format.value == listing.SVG {
+		return listing.Map(cmd.OutOrStdout(), max(int(f.fewest), 2), func(visit func(query.Opening) error) error { return each(0, visit) })
+	}
+	return listing.Openings(cmd.OutOrStdout(), f.format.value, func(visit func(query.Opening) error) error { return each(int(f.fewest), visit) })
 }

@@ -1,102 +1,120 @@
 package main
 
 import (
-	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"os"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/batch"
 	"github.com/chomp-cluster/chomp/internal/failure"
-	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/notation"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
 
 func init() { verbs = append(verbs, newQueryCommand) }
 
+type queryFlags struct {
+	databaseFlags
+	style choice
+	file  string
+	line  bool
+}
+
 func newQueryCommand() *cobra.Command {
-	var flags databaseFlags
-	var style choice
+	var flags queryFlags
 	cmd := &cobra.Command{
 		Use:     "query POSITION...",
 		GroupID: askGroup,
 		Short:   "Say who wins a position, and with which bites",
 		Long: `Says whether the player to move wins (N) or loses (P), and gives every winning
 bite. A position is its row lengths, the poison's row first and the poison
-included. With no database, a small position is solved in memory.`,
+included. With no database, a small position is solved in memory.
+
+A file has one position a line, and may be what export or openings wrote. A bad
+line is reported, does not stop the rest, and sets the exit code.`,
 		Example: `  chomp query 5,5,3
   chomp query 8x10 "10^3,8^5" --db chomp-8x10
-  chomp query --notation counts 2,0,3`,
-		Args:              cobra.MinimumNArgs(1),
+  chomp query --notation counts 2,0,3
+  chomp query 4x7 --line
+  chomp query --file positions.csv --json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			style, err := notation.ParseStyle(style.value)
-			if err != nil {
+			style, err := notation.ParseStyle(flags.style.value)
+			switch {
+			case err != nil:
 				return err
+			case (len(args) == 0) == (flags.file == ""):
+				return failure.Input("give either positions, such as 5,5,3, or --file (see %s --help)", cmd.CommandPath())
+			case flags.file != "":
+				return flags.answerFile(cmd, style)
+			default:
+				return flags.answerArguments(cmd, args, style)
 			}
-			positions := make([]lattice.Position, len(args))
-			for i, arg := range args {
-				if positions[i], err = notation.ParsePosition(arg, style); err != nil {
-					return err
-				}
-			}
-			return flags.answer(cmd, func(db query.Answerer) error { return printAnswers(cmd, db, positions) })
 		},
 	}
 	flags.register(cmd)
-	style.register(cmd, "notation", "what the numbers mean: row lengths, or counts of columns of height 1, 2, ...", "rows", "counts")
+	flags.style.register(cmd, "notation", "what the numbers mean: row lengths, or counts of columns of height 1, 2, ...", "rows", "counts")
+	cmd.Flags().StringVar(&flags.file, "file", "", "read positions from `FILE`; - is standard input")
+	cmd.Flags().BoolVar(&flags.line, "line", false, "also play each position out, with best play on both sides")
 	return cmd
 }
 
-// answer calls read with the database that was named, or else with whatever has
-// each position.
-func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) error) error {
-	if f.named() {
-		return f.use(cmd, func(db query.Database) error { return read(db) })
-	}
-	anywhere := query.NewAnywhere(cmd.Context(), ".", func(near query.Neighbour) {
-		if near.Err != nil {
-			notify(cmd, "warning: %v", near.Err)
-		} else {
-			notify(cmd, "using %s", failure.Printable(near.Path))
-		}
-	})
-	return cmp.Or(read(anywhere), anywhere.Close())
+func (f *queryFlags) printer(cmd *cobra.Command, db query.Answerer) *batch.Printer {
+	return &batch.Printer{Database: db, JSON: wantsJSON(cmd), WholeGame: f.line, Out: cmd.OutOrStdout(), Messages: cmd.ErrOrStderr()}
 }
 
-func printAnswers(cmd *cobra.Command, db query.Answerer, positions []lattice.Position) error {
-	results, err := db.Answer(cmd.Context(), positions)
-	if err != nil {
-		return err
-	}
-	var unanswered error
-	for i, result := range results {
-		switch {
-		case result.Err != nil:
-			if unanswered != nil {
-				notify(cmd, "chomp: %v", unanswered)
-			}
-			unanswered = result.Err
-		case wantsJSON(cmd):
-			err = printJSON(cmd, result.Answer)
-		default:
-			err = printText(cmd, strings.Repeat("\n", min(i, 1))+answerText(result.Answer))
+// What a shell makes of a position or a board that has spaces and no quotes.
+var (
+	querySplitPosition = regexp.MustCompile(`^\d+[,;]?( \d+[,;]?)+$`)
+	querySplitBoard    = regexp.MustCompile(`(?i)^\d+ (x|×|by) \d+$`)
+)
+
+func (f *queryFlags) answerArguments(cmd *cobra.Command, args []string, style notation.Style) error {
+	joined := strings.Join(args, " ")
+	if querySplitBoard.MatchString(joined) {
+		args = []string{joined}
+	} else if words := strings.Fields(joined); len(words) == len(args) && querySplitPosition.MatchString(joined) {
+		if _, err := notation.ParsePosition(joined, style); err == nil {
+			notify(cmd, "note: these are %d positions of one row each; for a single position, write %s",
+				len(args), strings.NewReplacer(",", "", ";", "", " ", ",").Replace(joined))
 		}
+	}
+	items := make([]batch.Item, len(args))
+	for i, arg := range args {
+		position, err := notation.ParsePosition(arg, style)
 		if err != nil {
 			return err
 		}
+		items[i] = batch.Item{Input: arg, Position: position}
 	}
-	return unanswered
+	return f.answer(cmd, func(db query.Answerer) error { return f.printer(cmd, db).Print(cmd.Context(), slices.Values(items)) })
 }
 
-func answerText(answer query.Answer) string {
-	var text strings.Builder
-	if answer.Outcome == query.P {
-		fmt.Fprintf(&text, "%s is P: the player to move loses.\n", notation.Format(answer.Position))
-	} else {
-		fmt.Fprintf(&text, "%s is N: the player to move wins, with %s:\n", notation.Format(answer.Position), notation.Plural(uint64(len(answer.WinningMoves)), "winning move"))
+func (f *queryFlags) answerFile(cmd *cobra.Command, style notation.Style) error {
+	source, name := cmd.InOrStdin(), "standard input"
+	if f.file != "-" {
+		name = failure.Printable(f.file)
+		file, err := os.Open(f.file)
+		if err != nil {
+			return failure.Input("%s: %v", name, errors.Unwrap(err))
+		}
+		defer func() { _ = file.Close() }() // it was only read
+		if stat, err := file.Stat(); err == nil && stat.IsDir() {
+			return failure.Input("%s is a directory, not a file of positions", name)
+		}
+		source = file
 	}
-	describeMoves(&text, answer.Position, answer.WinningMoves)
-	return text.String()
+	return f.answer(cmd, func(db query.Answerer) error {
+		err := f.printer(cmd, db).PrintFile(cmd.Context(), batch.NewReader(source, style))
+		if err != nil && !errors.Is(err, context.Canceled) {
+			err = fmt.Errorf("%s: %w", name, err)
+		}
+		return err
+	})
 }
