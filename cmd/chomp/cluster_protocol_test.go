@@ -123,7 +123,7 @@ func TestALeaseWithHeartbeatsButNoProgressMovesOn(t *testing.T) {
 func TestABlockThatKeepsFailingStopsTheSearch(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.startCoordinator()
+	c.startCoordinator("--stall-timeout=2s", "--worker-timeout=2m")
 	broken := c.puppet("broken")
 	for lease, err := broken.nextLease(); err == nil; lease, err = broken.nextLease() {
 		broken.report(lease, pb.LeaseReport_STAGE_FAILED)

@@ -8,6 +8,10 @@ import (
 // maxLowBytes lets one 8-byte load fetch any low part.
 const maxLowBytes = 7
 
+// maxOneByteWords bounds the high parts of a chunk with low parts of one byte:
+// past about nine bits a rank, two bytes take less room.
+const maxOneByteWords = chunkRanks * 16 / 64
+
 // A chunk reads up to chunkRanks ranks in Elias-Fano form. Each rank, less the
 // first, is split in two. The low parts are whole bytes, side by side. The high
 // part of the i-th rank sets bit high+i of a bit string. Decoding then has no
@@ -38,21 +42,37 @@ func appendChunk(dst []byte, ranks []uint64) []byte {
 	dst = slices.Grow(dst, size)[:start+size]
 	dst[start] = byte(width)
 	lows, highs := dst[start+1:], dst[start+1+int(n*width):]
+	if width == 1 {
+		packBytes(lows, highs, ranks)
+		return dst
+	}
 	for i, rank := range ranks {
 		le.PutUint64(lows[uint64(i)*width:], rank-first)
 	}
 	clear(highs)
-	var word, wordAt uint64
 	for i, rank := range ranks {
 		bit := (rank-first)>>(8*width&63) + uint64(i)
+		highs[bit/8] |= 1 << (bit % 8)
+	}
+	return dst
+}
+
+// packBytes is the encoding loop for low parts of one byte, which is nearly all.
+func packBytes(lows, highs []byte, ranks []uint64) {
+	var words [maxOneByteWords]uint64
+	var word, wordAt uint64
+	first, lows := ranks[0], lows[:len(ranks)]
+	for i, rank := range ranks {
+		bit := (rank-first)>>8 + uint64(i)
 		if bit/64 != wordAt {
 			word = 0
 		}
-		wordAt = bit / 64
-		word |= 1 << (bit % 64)
-		le.PutUint64(highs[wordAt*8:], word)
+		wordAt, word = bit/64, word|1<<(bit%64)
+		lows[i], words[wordAt%maxOneByteWords] = byte(rank-first), word
 	}
-	return dst
+	for i := range len(highs) / 8 {
+		le.PutUint64(highs[8*i:], words[i])
+	}
 }
 
 // reset points c at an encoded chunk of count ranks, and reports whether it is

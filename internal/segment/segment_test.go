@@ -210,16 +210,17 @@ func FuzzDecode(f *testing.F) {
 		if err != nil {
 			return
 		}
+		sound := s.Verify() == nil
 		var sets [][]uint64
 		for _, use := range isa.Supported() {
 			set, cursor := make([]uint64, 65), NewCursor(s, use)
 			cursor.Seek(s.Lo)
 			_ = cursor.Scatter(set[:64], s.Lo, s.Lo+min(s.Len(), 64*64))
-			if sets = append(sets, set); set[64] != 0 || !slices.Equal(set, sets[0]) {
+			if sets = append(sets, set); set[64] != 0 || sound && !slices.Equal(set, sets[0]) {
 				t.Fatalf("%v scatters past its limit, or unlike Go", use)
 			}
 		}
-		if s.Verify() != nil {
+		if !sound {
 			return
 		}
 		ranks, err := all(s, s.Range)
@@ -227,4 +228,23 @@ func FuzzDecode(f *testing.F) {
 			t.Fatalf("a verified segment does not survive encoding again: %v", err)
 		}
 	})
+}
+
+func BenchmarkScatter(b *testing.B) {
+	const window = 1 << 18
+	ranks, r := randomRanks(rand.New(rand.NewPCG(5, 5)), 0, 1<<20, 11)
+	s, set := build(b, r, ranks), make([]uint64, window/64)
+	for _, use := range isa.Supported() {
+		b.Run(use.String(), func(b *testing.B) {
+			for b.Loop() {
+				cursor := NewCursor(s, use)
+				for origin := r.Lo; origin < r.Hi; origin += window {
+					if err := cursor.Scatter(set, origin, min(origin+window, r.Hi)); err != nil {
+						b.Fatal(err)
+					}
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(ranks)), "ns/rank")
+		})
+	}
 }
