@@ -3,9 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"log/slog"
-	"net"
-	"net/http"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,6 +13,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/progress"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/transport"
+	"github.com/chomp-cluster/chomp/internal/web"
 )
 
 func init() { verbs = append(verbs, newCoordinatorCommand) }
@@ -26,7 +24,7 @@ type coordinatorFlags struct {
 	searchFlags
 	config       coordinator.Config
 	listen, http string
-	stay         bool
+	stay, public bool
 	token        tokenFlag
 	log          logFlags
 }
@@ -40,8 +38,9 @@ func newCoordinatorCommand() *cobra.Command {
 		Long: `Hands the blocks of a search to the workers that join, and collects their results
 into its own directory. It exits when that is a whole database. Running it again
 goes on from where it stopped, whether that was begun by a cluster or by solve.
-Any address but loopback needs a token, which the workers must share.`,
-		Example: `  chomp coordinator 10x42 --listen 127.0.0.1:7420
+Any address but loopback needs a token, which the workers must share. --http asks
+for that token too, over TLS beyond loopback, unless --public opens it to all.`,
+		Example: `  chomp coordinator 10x42 --listen 127.0.0.1:7420 --http 127.0.0.1:7480
   chomp coordinator 24x24 --listen :7420 --token-file token --threads 512
   chomp coordinator 26x26 --listen :7420 --token-file token --no-collect --stay`,
 		Args:              cobra.MinimumNArgs(1),
@@ -60,6 +59,7 @@ Any address but loopback needs a token, which the workers must share.`,
 	flags.Lookup("threads").Usage = "threads of all workers together, to size the blocks for (default: to suit the board)"
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7420", "`HOST:PORT` for workers and clients")
 	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for the web page, the JSON API and /metrics")
+	flags.BoolVar(&f.public, "public", false, "let anyone read what --http serves, with no token")
 	flags.BoolVar(&f.stay, "stay", false, "go on answering queries when the search is done")
 	flags.BoolVar(&f.config.NoCollect, "no-collect", false, "leave the results on the workers")
 	flags.DurationVar(&f.config.WorkerTimeout, "worker-timeout", coordinator.DefaultWorkerTimeout, "silence after which a worker counts as dead")
@@ -82,6 +82,12 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 	} else if err := transport.RequireSecret(f.listen, secret); err != nil {
 		return err
 	}
+	access := web.Access{Secret: secret, Public: f.public}
+	if f.http == "" && f.public {
+		return failure.Input("--public opens only the HTTP side, so it needs --http")
+	} else if err := checkServedAddresses(access, f.http); err != nil {
+		return err
+	}
 	setup, err := f.prepare(cmd, request)
 	if err != nil {
 		return err
@@ -91,16 +97,11 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 	}
 
 	// Ports come before the directory, so that a busy one leaves nothing behind.
-	var ports coordinatorPorts
-	defer ports.close()
-	if ports.grpc, err = transport.Listen(f.listen, secret); err != nil {
+	ports, err := openServedPorts(f.listen, f.http, access)
+	if err != nil {
 		return err
 	}
-	if f.http != "" {
-		if ports.http, err = transport.Listen(f.http, secret); err != nil {
-			return err
-		}
-	}
+	defer ports.close()
 	config := f.config
 	config.Choice, config.Memory, config.Log = setup.Choice, f.memory.orAvailable(), f.log.logger(cmd)
 	if config.Dir, err = setup.Open(); err != nil {
@@ -110,7 +111,10 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 	if err != nil {
 		return cmp.Or(err, config.Dir.Close())
 	}
-	stopQueries, stopServing := local.ServeQueries(config.Dir, c.Database(), config.Log), ports.serve(c, secret, config.Log)
+	server := transport.NewServer(secret)
+	c.Register(server)
+	stopQueries := local.ServeQueries(config.Dir, c.Database(), config.Log)
+	stopServing := ports.serve(server, web.Config{DB: c.Database(), Metrics: c.Metrics(), Log: config.Log})
 	config.Log.Info("coordinating", "board", setup.Plan.Board.String(), "db", request.Path, "blocks", setup.Blocks, "layers", setup.Plan.Layers())
 
 	stopLogging := progress.Every(func() { config.Log.Info(progress.Line(c.Status())) })
@@ -136,35 +140,4 @@ func stay(ctx context.Context, c *coordinator.Coordinator) error {
 	case <-c.Failed():
 	}
 	return c.Err()
-}
-
-type coordinatorPorts struct{ grpc, http net.Listener }
-
-func (p *coordinatorPorts) close() {
-	for _, listener := range []net.Listener{p.grpc, p.http} {
-		if listener != nil {
-			_ = listener.Close() // its server may have closed it
-		}
-	}
-}
-
-// serve answers on the ports until stop is called, which is the only way that
-// either server ends.
-func (p *coordinatorPorts) serve(c *coordinator.Coordinator, secret *transport.Secret, log *slog.Logger) (stop func()) {
-	server := transport.NewServer(secret)
-	c.Register(server)
-	go func() { _ = server.Serve(p.grpc) }()
-	log.Info("listening", "address", p.grpc.Addr().String(), "encrypted", secret != nil)
-	if p.http == nil {
-		return func() { transport.Stop(server) }
-	}
-	mux := http.NewServeMux()
-	mux.Handle("GET /metrics", c.Metrics())
-	web := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
-	go func() { _ = web.Serve(p.http) }()
-	log.Info("serving HTTP", "address", p.http.Addr().String())
-	return func() {
-		_ = web.Close()
-		transport.Stop(server)
-	}
 }

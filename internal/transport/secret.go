@@ -5,6 +5,7 @@ import (
 	"crypto/pbkdf2"
 	"crypto/rand"
 	"crypto/sha256"
+	"crypto/subtle"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -34,19 +35,23 @@ var errOtherToken = errors.New("the other end has a different token")
 
 // A Secret is what a cluster's processes share. From the token, each derives the
 // same key pair, and accepts only a peer that proves in a TLS 1.3 handshake that
-// it has that key. The token itself is neither kept nor sent.
+// it has that key. The token itself is not kept, and gRPC never sends it.
 //
 // A nil *Secret means no token: plain text, for loopback.
 type Secret struct {
 	public      ed25519.PublicKey
 	certificate tls.Certificate
+	hash        [sha256.Size]byte // of the token
 }
 
 // LoadSecret reads the token from a file or, if file is "", from TokenVariable.
 // It returns nil if neither is given.
-func LoadSecret(file string) (*Secret, error) {
+func LoadSecret(file string) (*Secret, error) { return LoadSecretFrom(file, TokenVariable) }
+
+// LoadSecretFrom is LoadSecret with another environment variable.
+func LoadSecretFrom(file, variable string) (*Secret, error) {
 	if file == "" {
-		if token := os.Getenv(TokenVariable); token != "" {
+		if token := os.Getenv(variable); token != "" {
 			return NewSecret(token)
 		}
 		return nil, nil
@@ -78,11 +83,18 @@ func NewSecret(token string) (*Secret, error) {
 		return nil, err
 	}
 	private := ed25519.NewKeyFromSeed(seed)
-	s := &Secret{public: private.Public().(ed25519.PublicKey)}
+	s := &Secret{public: private.Public().(ed25519.PublicKey), hash: sha256.Sum256([]byte(token))}
 	template := &x509.Certificate{NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, s.public, private)
 	s.certificate = tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}
 	return s, err
+}
+
+// Matches reports whether token is the Secret's. The time that it takes tells
+// nothing of the right one, not even its length.
+func (s *Secret) Matches(token string) bool {
+	hash := sha256.Sum256([]byte(token))
+	return subtle.ConstantTimeCompare(hash[:], s.hash[:]) == 1
 }
 
 // TLSConfig returns the settings for either end of a link.

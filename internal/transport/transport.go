@@ -80,15 +80,15 @@ func (s *Secret) credentials() credentials.TransportCredentials {
 
 // NewServer returns a gRPC server with health and reflection. Its Stop waits for
 // the handlers, which may be reading mapped shards.
-func NewServer(secret *Secret) *grpc.Server {
-	server := grpc.NewServer(
+func NewServer(secret *Secret, options ...grpc.ServerOption) *grpc.Server {
+	server := grpc.NewServer(append([]grpc.ServerOption{
 		grpc.Creds(secret.credentials()),
 		grpc.WaitForHandlers(true),
 		grpc.ConnectionTimeout(connectTimeout),
 		grpc.MaxConcurrentStreams(256),
 		grpc.KeepaliveParams(keepalive.ServerParameters{Time: pingEvery, Timeout: pingEvery}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: pingEvery / 2, PermitWithoutStream: true}),
-	)
+	}, options...)...)
 	grpc_health_v1.RegisterHealthServer(server, health.NewServer())
 	reflection.Register(server)
 	return server

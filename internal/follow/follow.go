@@ -1,0 +1,89 @@
+// Package follow opens a database directory for a reader that may outlast the search
+// running in it.
+package follow
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/query"
+)
+
+// Open is query.Open, but when the search that was answering ends, the questions go
+// on to its files, or to the search that has taken its place.
+func Open(ctx context.Context, path string) (query.Database, error) {
+	db, err := query.Open(ctx, path)
+	if _, running := db.(*query.Client); !running {
+		return db, err
+	}
+	return &follower{path: path, Database: db}, nil
+}
+
+type follower struct {
+	path string
+	mu   sync.Mutex
+	query.Database
+}
+
+// ask puts a question, and again if the search has ended before any of its answer.
+func (f *follower) ask(ctx context.Context, question func(query.Database) (begun bool, err error)) error {
+	f.mu.Lock()
+	db := f.Database
+	f.mu.Unlock()
+	begun, err := question(db)
+	if err == nil || begun || ctx.Err() != nil {
+		return err
+	}
+	if db, err = f.replace(ctx, db, err); err == nil {
+		_, err = question(db)
+	}
+	return err
+}
+
+// replace returns what to ask in place of a database that has failed with cause.
+func (f *follower) replace(ctx context.Context, failed query.Database, cause error) (query.Database, error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.Database != failed {
+		return f.Database, nil // another question has replaced it, which cut this one off
+	} else if !errors.Is(cause, query.ErrNoAnswer) {
+		return nil, cause
+	}
+	db, err := query.Open(ctx, f.path)
+	if err != nil {
+		return nil, err
+	}
+	f.Database = db
+	return db, failed.Close()
+}
+
+func (f *follower) Status(ctx context.Context) (status query.Status, err error) {
+	err = f.ask(ctx, func(db query.Database) (_ bool, err error) {
+		status, err = db.Status(ctx)
+		return false, err
+	})
+	return status, err
+}
+
+func (f *follower) Answer(ctx context.Context, positions []lattice.Position) (results []query.Result, err error) {
+	err = f.ask(ctx, func(db query.Database) (_ bool, err error) {
+		results, err = db.Answer(ctx, positions)
+		return false, err
+	})
+	return results, err
+}
+
+func (f *follower) Openings(ctx context.Context, fewest int, visit func(query.Opening) error) error {
+	return f.ask(ctx, func(db query.Database) (begun bool, err error) {
+		err = db.Openings(ctx, fewest, func(o query.Opening) error { begun = true; return visit(o) })
+		return begun, err
+	})
+}
+
+func (f *follower) Close() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.Database.Close()
+}

@@ -1,0 +1,78 @@
+// The JSON API. The types follow openapi.json.
+
+/**
+ * @typedef {{row: number, col: number}} Move
+ * @typedef {{position: number[], outcome: "P" | "N", winning_moves: Move[]}} Answer
+ * @typedef {{rows: number, cols: number, winning_moves: Move[]}} Opening
+ * @typedef {{layer: number, leased: number, ready: number}} Layer
+ *
+ * @typedef {object} Worker
+ * @property {string} name
+ * @property {number} blocks_computed
+ * @property {string} [state]
+ * @property {number} [threads]
+ * @property {number} [leases]
+ *
+ * @typedef {object} Status
+ * @property {"running" | "stopped" | "done"} state
+ * @property {number} rows
+ * @property {number} cols
+ * @property {number} positions
+ * @property {number} positions_done
+ * @property {number} blocks
+ * @property {number} blocks_done
+ * @property {number} layers
+ * @property {number} layers_done
+ * @property {number} [positions_per_second]
+ * @property {number} [seconds_left]
+ * @property {Worker[]} workers
+ * @property {Layer[]} [open_layers]
+ * @property {string[]} [damaged]
+ *
+ * @typedef {{error: string, kind: string, openings?: Opening[]}} Problem
+ */
+
+/**
+ * @template T
+ * @typedef {{value: T, problem?: undefined} | {value?: undefined, problem: Problem}} Reply
+ */
+
+/** A little more than the server allows itself. */
+const patienceMs = 50_000;
+
+/**
+ * @param {string} path
+ * @returns {Promise<Reply<any>>}
+ */
+async function get(path) {
+  try {
+    // fetch refuses an address with a password in it, which the page's own may have.
+    const url = new URL(path, location.origin + location.pathname);
+    const response = await fetch(url, { signal: AbortSignal.timeout(patienceMs) });
+    const body = await response.json().catch(() => undefined);
+    if (response.ok && body) return { value: body };
+    return { problem: body?.kind ? body : { error: `the server's reply cannot be read (HTTP ${response.status})`, kind: "failed" } };
+  } catch {
+    return { problem: { error: "the server does not answer", kind: "unavailable" } };
+  }
+}
+
+/** @returns {Promise<Reply<Status>>} */
+export const getStatus = () => get("v1/status");
+
+/**
+ * The server reads the text, so the page takes every form that the command line does.
+ * Dots alone would be steps in the path, but for a space after them.
+ * @param {string} text
+ * @returns {Promise<Reply<Answer>>}
+ */
+export const getAnswer = (text) => get(`v1/positions/${encodeURIComponent(text.toWellFormed().replace(/^\.+$/, "$& "))}`);
+
+/**
+ * @param {string} filter
+ * @returns {Promise<{openings: Opening[], problem?: Problem}>} of an unfinished search, both
+ */
+export async function getOpenings(filter) {
+  const { value, problem } = await get(`v1/openings?${filter}`);
+  return { openings: value ?? problem?.openings ?? [], problem };
+}

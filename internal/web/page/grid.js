@@ -1,0 +1,190 @@
+// A grid of squares for mouse, finger and keyboard. It holds one page of rows and
+// columns at a time, so a board may be a million squares long.
+
+import { element } from "./dom.js";
+import { count } from "./notation.js";
+
+/**
+ * @import {Move} from "./api.js"
+ * @typedef {"row" | "col"} Axis
+ * @typedef {{className: string, label: string, text?: string}} Square
+ *
+ * @typedef {object} GridOptions
+ * @property {string} label
+ * @property {(at: Move) => Square} square
+ * @property {(at: Move) => void} choose
+ * @property {(at: Move | undefined) => void} point the square under the pointer or the focus
+ * @property {() => void} [turned] another page has been drawn
+ */
+
+export const pageLength = 50;
+
+/** @type {Record<string, Partial<Move> | undefined>} */
+const keySteps = {
+  ArrowUp: { row: -1 }, ArrowDown: { row: 1 }, ArrowLeft: { col: -1 }, ArrowRight: { col: 1 },
+  Home: { col: -Infinity }, End: { col: Infinity },
+};
+
+/** @param {number} n */
+const pageStart = (n) => n - ((n - 1) % pageLength);
+
+export class Grid {
+  #options;
+  #table;
+  #pagers;
+  /** @type {Move} */
+  #size = { row: 0, col: 0 };
+  /**
+   * The one square that Tab stops at. Its page is the one shown.
+   * @type {Move}
+   */
+  #cursor = { row: 1, col: 1 };
+  /** @type {Map<HTMLElement, Move>} */
+  #squares = new Map();
+
+  /**
+   * @param {HTMLElement} container
+   * @param {GridOptions} options
+   */
+  constructor(container, options) {
+    this.#options = options;
+    const table = (this.#table = element("table", { role: "grid", ariaLabel: options.label }));
+    this.#pagers = [this.#newPager("row", "Rows"), this.#newPager("col", "Columns")];
+    container.append(...this.#pagers.map((pager) => pager.bar), element("div", { className: "scroller" }, table));
+
+    /** @param {Event} event */
+    const squareOf = (event) => this.#squares.get(/** @type {HTMLElement} */ (event.target));
+    table.addEventListener("click", (event) => {
+      const at = squareOf(event);
+      if (at) options.choose((this.#cursor = at));
+    });
+    table.addEventListener("keydown", (event) => this.#press(event));
+    table.addEventListener("pointerover", (event) => options.point(squareOf(event)));
+    table.addEventListener("pointerleave", () => options.point(undefined));
+    table.addEventListener("focusout", () => options.point(undefined));
+  }
+
+  /** The first and last squares of the page. */
+  get page() {
+    const first = { row: pageStart(this.#cursor.row), col: pageStart(this.#cursor.col) };
+    return { first, last: this.#within({ row: first.row + pageLength - 1, col: first.col + pageLength - 1 }) };
+  }
+
+  /** @returns {ReadonlyMap<HTMLElement, Move>} */
+  get squares() {
+    return this.#squares;
+  }
+
+  /**
+   * @param {Move} size the last row and column
+   * @param {Move} [cursor] a square to bring into view
+   */
+  draw(size, cursor) {
+    const focused = this.#table.contains(document.activeElement);
+    this.#size = size;
+    this.#cursor = this.#within(cursor ?? this.#cursor);
+    this.#squares.clear();
+    const { first, last } = this.page;
+    const cols = range(first.col, last.col);
+    const header = element("tr", {}, element("th", {}), ...cols.map((col) => element("th", { scope: "col" }, columnLabel(col, last.col))));
+    const rows = range(first.row, last.row).map((row) =>
+      element("tr", {}, element("th", { scope: "row" }, String(row)), ...cols.map((col) => this.#newSquare({ row, col }))));
+    this.#table.replaceChildren(header, ...rows);
+    this.#table.style.setProperty("--cols", String(cols.length));
+    this.#table.style.setProperty("--rows", String(rows.length));
+    this.#table.style.setProperty("--digits", String(String(last.row).length));
+    for (const pager of this.#pagers) pager.update();
+    this.#showCursor(focused, cursor !== undefined);
+  }
+
+  focus() {
+    this.#showCursor(true, true);
+  }
+
+  /** @param {Move} at */
+  #newSquare(at) {
+    const { className, label, text = "" } = this.#options.square(at);
+    const square = element("td", { className, ariaLabel: label, tabIndex: -1 }, text);
+    this.#squares.set(square, at);
+    return square;
+  }
+
+  /** @param {Move} at */
+  #within({ row, col }) {
+    return { row: Math.max(1, Math.min(row, this.#size.row)), col: Math.max(1, Math.min(col, this.#size.col)) };
+  }
+
+  /**
+   * @param {boolean} focus
+   * @param {boolean} scroll sideways only: the page itself stays still
+   */
+  #showCursor(focus, scroll) {
+    for (const [square, { row, col }] of this.#squares) {
+      square.tabIndex = row === this.#cursor.row && col === this.#cursor.col ? 0 : -1;
+      if (square.tabIndex < 0) continue;
+      if (focus) square.focus({ preventScroll: !scroll });
+      const scroller = /** @type {HTMLElement} */ (this.#table.parentElement);
+      const [inner, outer] = [square.getBoundingClientRect(), scroller.getBoundingClientRect()];
+      if (scroll && (inner.left < outer.left || inner.right > outer.right)) scroller.scrollLeft += inner.left - outer.left - outer.width / 2;
+    }
+  }
+
+  /** @param {Move} to */
+  #moveCursor(to) {
+    const before = this.page.first;
+    this.#cursor = this.#within(to);
+    const after = this.page.first;
+    if (before.row === after.row && before.col === after.col) {
+      this.#showCursor(this.#table.contains(document.activeElement), true);
+    } else {
+      this.draw(this.#size, this.#cursor);
+      this.#options.turned?.();
+    }
+  }
+
+  /** @param {KeyboardEvent} event */
+  #press(event) {
+    const step = keySteps[event.key];
+    if (event.altKey || event.ctrlKey || event.metaKey) return;
+    if (step) {
+      this.#moveCursor({ row: this.#cursor.row + (step.row ?? 0), col: this.#cursor.col + (step.col ?? 0) });
+      this.#options.point(this.#cursor);
+    } else if (event.key === "Enter" || event.key === " ") {
+      this.#options.choose(this.#cursor);
+    } else {
+      return;
+    }
+    event.preventDefault();
+  }
+
+  /**
+   * @param {Axis} axis
+   * @param {string} name
+   */
+  #newPager(axis, name) {
+    /** @param {number} n */
+    const go = (n) => this.#moveCursor({ ...this.#cursor, [axis]: n });
+    /** @type {(text: string, word: string, pages: number) => HTMLButtonElement} */
+    const turner = (text, word, pages) =>
+      element("button", { ariaLabel: `${word} ${name.toLowerCase()}`, onclick: () => go(this.page.first[axis] + pages * pageLength) }, text);
+    const reading = element("span", { className: "quiet" });
+    const jump = element("input", { type: "number", min: "1", placeholder: "Go to", ariaLabel: `${name}: go to` });
+    jump.onchange = () => go(Math.floor(jump.valueAsNumber) || 1);
+    const bar = element("div", { className: "pager", hidden: true }, turner("‹", "Previous", -1), turner("›", "Next", 1), jump, reading);
+    const update = () => {
+      const { first, last } = this.page;
+      bar.hidden = this.#size[axis] <= pageLength;
+      reading.textContent = `${name} ${count(first[axis])}–${count(last[axis])} of ${count(this.#size[axis])}`;
+    };
+    return { bar, update };
+  }
+}
+
+/** @type {(first: number, last: number) => number[]} */
+const range = (first, last) => Array.from({ length: last - first + 1 }, (_, i) => first + i);
+
+/**
+ * Long numbers would run together, so only every fifth is written.
+ * @type {(col: number, last: number) => HTMLSpanElement}
+ */
+const columnLabel = (col, last) => element("span", { className: last < 100 || col % 5 === 1 ? "" : "unseen" }, String(col));

@@ -1,0 +1,160 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { open, phone, run, serve, siteOf, start } from "./harness.js";
+
+await run("solve", "10x14", "--db", "small");
+const site = await serve("small");
+
+const shows = (page, selector, text) => page.locator(selector).filter({ hasText: text }).waitFor();
+const idle = (page) => page.locator('#game[aria-busy="false"]').waitFor();
+const square = (page, row, col) => page.getByLabel(new RegExp(`^row ${row}, column ${col}(,|$)`));
+const position = async (page) => (await idle(page), page.inputValue("#position"));
+const fitsWidth = async (page) => assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
+
+async function marks(page) {
+  await idle(page);
+  const labels = await page.locator("#board .wins").evaluateAll((squares) => squares.map((s) => s.ariaLabel));
+  return labels.map((label) => label.match(/\d+/g).map(Number)).map(([row, col]) => ({ row, col }));
+}
+
+async function enter(page, text) {
+  await page.fill("#position", text);
+  await page.keyboard.press("Enter");
+  await idle(page);
+}
+
+test("the marks are those of the command line", async (t) => {
+  const page = await open(t, site);
+  assert.equal(await position(page), Array(10).fill(14).join());
+  for (const text of ["1", "2,1", "5²,3", "(9 7 7 2)", "13x6", "3^12,1", "8 by 10"]) {
+    const [answer] = await run("query", text, "--db", "small");
+    await enter(page, text);
+    assert.deepEqual(await marks(page), answer.winning_moves, text);
+    assert.equal(await page.textContent("#outcome"), answer.outcome);
+    assert.equal(await page.locator("#board .chocolate, #board .poison").count(), answer.position.reduce((a, b) => a + b));
+  }
+});
+
+test("each position has a link", async (t) => {
+  const page = await open(t, `${site}#8x10`);
+  await square(page, 4, 9).click();
+  assert.equal(await position(page), "10,10,10,8,8,8,8,8");
+  assert.equal(await page.textContent("#outcome"), "P");
+  assert.equal(await page.getAttribute("#link", "href"), `${site}#10,10,10,8,8,8,8,8`);
+  await enter(page, "2^12");
+  await page.reload();
+  assert.equal(await position(page), "2^12");
+  await page.goBack();
+  await shows(page, "#verdict", "loses");
+  assert.equal(await position(page), "10,10,10,8,8,8,8,8");
+});
+
+test("a game by keyboard alone", async (t) => {
+  const page = await open(t, `${site}#3,3`);
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key).then(() => idle(page));
+  };
+  await idle(page);
+  await press("Tab", "Tab", "Tab", "ArrowRight", "Tab");
+  assert.deepEqual(await marks(page), [], "play hides the answers");
+  await press("Enter");
+  await shows(page, "#problem", "poison");
+
+  await press("End", "Enter"); // a blunder
+  assert.equal(await position(page), "2,1");
+  await shows(page, "#story", "You bit (1,3). The database bit (2,2).");
+  await press("Home", "Space");
+  await shows(page, "#verdict", "You lose");
+  await press("u", "u");
+  assert.equal(await position(page), "3,3");
+
+  await press("ArrowDown", "End", "Enter");
+  assert.equal(await position(page), "3,1");
+  await press("ArrowUp", "End", "Enter");
+  assert.equal(await position(page), "2");
+  await press("ArrowUp", "ArrowRight", "Enter");
+  await shows(page, "#verdict", "You win");
+});
+
+test("the database wins when it moves first", async (t) => {
+  const page = await open(t, `${site}#4x5`);
+  await idle(page);
+  await page.getByText("Play the database").click();
+  await page.check("#hints");
+  await page.click("#pass");
+  while ((await position(page)) !== "1") {
+    assert.equal(await page.textContent("#outcome"), "P");
+    await page.locator("#board .chocolate").last().click();
+  }
+  await shows(page, "#verdict", "You lose");
+});
+
+test("the map marks the multi-winners", async (t) => {
+  const page = await open(t, site, { colorScheme: "dark" });
+  const boards = (await run("openings", "--min", "2", "--db", "small")).map(({ rows, cols }) => `${rows}×${cols}`);
+  await shows(page, "#many-title", "4 boards");
+  await page.locator("#map .many").first().waitFor();
+  assert.deepEqual(await page.locator("#many b").allTextContents(), boards);
+  assert.deepEqual(await page.locator("#map .many").evaluateAll((squares) => squares.map((s) => s.ariaLabel.split(" ")[0])), boards);
+  await page.getByLabel(/^8×10 is won/).click();
+  assert.deepEqual(await marks(page), [{ row: 4, col: 9 }, { row: 5, col: 6 }]);
+});
+
+test("bad input is explained and stays text", async (t) => {
+  const page = await open(t, `${site}#<b>5</b>`);
+  await shows(page, "#problem", "<b>5</b>");
+  await enter(page, "5,5,3");
+  for (const [text, cause] of [["3,5", "did you mean 5,3"], ["20x20", "not solved"], ["..", 'position "..'], ["<i>x</i>", "<i>x</i>"]]) {
+    await enter(page, text);
+    assert.ok((await page.textContent("#problem")).includes(cause), text);
+  }
+  assert.equal(await page.locator("#board .chocolate").count(), 12, "the last position stays");
+});
+
+test("a long board on a phone", async (t) => {
+  await run("solve", "3x10000", "--db", "long");
+  const page = await open(t, `${await serve("long")}#10000x3`, phone);
+  for (const text of ["10000x3", "3x10000"]) {
+    await enter(page, text);
+    assert.deepEqual(await marks(page), (await run("query", text, "--db", "long"))[0].winning_moves);
+    await fitsWidth(page);
+  }
+  await page.locator("#board .wins").tap();
+  await shows(page, "#verdict", "loses");
+  await page.locator("#map").getByLabel("Columns: go to").fill("9999");
+  await page.keyboard.press("Enter");
+  await page.getByLabel(/^3×10000 is won/).waitFor();
+  assert.ok((await page.locator("[role=grid] td").count()) <= 300, "only a page of squares is held");
+});
+
+test("a search is followed from half-way to its end", async (t) => {
+  const token = { CHOMP_TOKEN: "a token for the browser" };
+  const search = ["coordinator", "8x14", "--db", "half", "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", "--stay"];
+  await run("solve", "8x10", "--db", "half");
+  let coordinator = start(search);
+  await siteOf(coordinator);
+  await coordinator.stop();
+
+  await t.test("stopped", async (t) => {
+    const server = start(["serve", "--db", "half", "--http", "127.0.0.1:0"]);
+    const page = await open(t, await siteOf(server), phone);
+    await shows(page, "#figures", "stopped");
+    assert.equal(await position(page), Array(8).fill(10).join());
+    await shows(page, "#many-title", "1 board with two or more, so far");
+    assert.equal(await page.locator("#map .unsolved").count(), 8 * 4);
+    await fitsWidth(page);
+    await server.stop();
+  });
+
+  coordinator = start(search, token);
+  const page = await open(t, `${await siteOf(coordinator)}#6x13`, { httpCredentials: { username: "", password: token.CHOMP_TOKEN } });
+  await shows(page, "#problem", "not solved");
+  await shows(page, "#layers", "Ready");
+  const name = "<img src=x onerror=alert(1)>";
+  start(["worker", "--join", await coordinator.logged("listening"), "--data", "worker", "--name", name], token);
+  await shows(page, "#summary", "all solved");
+  await shows(page, "#workers", name);
+  await shows(page, "#verdict", "2 winning bites");
+  await shows(page, "#many-title", "2 boards");
+  assert.equal(await page.locator("main img").count(), 0);
+});

@@ -1,0 +1,81 @@
+// Real chomp processes and a real browser, for explorer.test.js.
+
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { after } from "node:test";
+import { promisify } from "node:util";
+import { chromium } from "playwright-core";
+
+const binary = process.env.CHOMP_BINARY ?? assert.fail("run this through scripts/test-web.sh");
+const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("CHOMP_")));
+const scratch = mkdtempSync(join(tmpdir(), "chomp-web-"));
+const running = new Set();
+
+export const desktop = { viewport: { width: 1240, height: 900 } };
+export const phone = { viewport: { width: 360, height: 740 }, isMobile: true, hasTouch: true, deviceScaleFactor: 2 };
+
+function findChromium() {
+  const names = ["chromium", "chromium-browser", "google-chrome"];
+  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((dir) => join(dir, name)));
+  return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail("install chromium, or set CHROMIUM to its path");
+}
+
+const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+
+after(async () => {
+  await browser.close();
+  await Promise.all([...running].map((stop) => stop()));
+  rmSync(scratch, { recursive: true });
+});
+
+/** Runs chomp to its end, and returns the JSON objects that it printed. */
+export async function run(...args) {
+  const { stdout } = await promisify(execFile)(binary, [...args, "--json"], { cwd: scratch, env });
+  return stdout.trim().split("\n").map((line) => JSON.parse(line));
+}
+
+/** Starts chomp. logged(message) waits for the address on that line of its log. */
+export function start(args, variables = {}) {
+  const child = spawn(binary, args, { cwd: scratch, env: { ...env, ...variables }, stdio: ["ignore", "ignore", "pipe"] });
+  let log = "";
+  child.stderr.on("data", (text) => (log += text));
+  const closed = once(child, "close");
+  const stop = () => (child.kill(), closed);
+  running.add(stop);
+  const logged = (message) => new Promise((resolve, reject) => {
+    const look = () => {
+      const match = log.match(new RegExp(`msg="?${message}"? address=(\\S+)\\s`));
+      if (match) resolve(match[1]);
+    };
+    child.stderr.on("data", look);
+    closed.then(() => reject(new Error(`chomp ${args[0]} exited: ${log}`)));
+    look();
+  });
+  return { logged, stop };
+}
+
+export const siteOf = async (server) => `http://${await server.logged("serving HTTP")}/`;
+
+export const serve = (db, variables) => siteOf(start(["serve", "--db", db, "--http", "127.0.0.1:0"], variables));
+
+/** Opens a page. Its test fails if a script does, or if anything is asked of another site. */
+export async function open(t, url, options = desktop) {
+  const context = await browser.newContext(options);
+  const page = await context.newPage();
+  const faults = [];
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
+  page.on("request", (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
+  t.after(async () => {
+    const folder = process.env.CHOMP_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: join(folder, `${t.name.replace(/\W+/g, "-")}.png`), fullPage: true });
+    await context.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.goto(url);
+  return page;
+}
