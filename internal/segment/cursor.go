@@ -82,8 +82,10 @@ func (c *Cursor) Scatter(set []uint64, origin, limit uint64) error {
 		if err := c.load(); err != nil {
 			return err
 		}
-		c.chunk.scatter(c.use, set, origin, limit-origin)
-		c.at = min(limit, c.end)
+		// The quickest routine needs a short span, so pass only this chunk's.
+		skip, end := (c.at-origin)/64, min(limit, c.end)
+		c.chunk.scatter(c.use, set[skip:], origin+64*skip, end-origin-64*skip)
+		c.at = end
 	}
 	return nil
 }

@@ -1,0 +1,33 @@
+package store_test
+
+import (
+	"errors"
+	"fmt"
+	"log"
+
+	"github.com/chomp-cluster/chomp/store"
+)
+
+func Example() {
+	db, err := store.Open("testdata/format-1/finished") // made by chomp solve 8x10
+	if err != nil {
+		log.Fatal(err)
+	}
+
+	moves, err := db.WinningMoves([]int{10, 10, 10, 10, 10, 10, 10, 10})
+	fmt.Printf("8x10 is won by %+v %v\n", moves, err)
+
+	lost, err := db.IsP([]int{5, 5, 3})
+	fmt.Println("5,5,3 is lost:", lost, err)
+
+	_, err = db.IsP([]int{11, 10})
+	fmt.Println("11,10 is outside the box:", errors.Is(err, store.ErrNotSolved))
+
+	if err := db.Close(); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// 8x10 is won by [{Row:4 Col:9} {Row:5 Col:6}] <nil>
+	// 5,5,3 is lost: true <nil>
+	// 11,10 is outside the box: true
+}
