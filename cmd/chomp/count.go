@@ -44,7 +44,7 @@ for the OEIS stops there.`,
 					return db.Counts(cmd.Context(), board, by, visit)
 				})
 				if err == nil && by != query.ByWidth {
-					notify(cmd, "the counts take in every position of n cells up to n = %d; past that, only those that fit %v", by.CompleteTo(board), board)
+					notify(cmd, "the counts take in every position of n cells up to n = %d; past that, they depend on the box, %v", by.CompleteTo(board), board)
 					if more := query.ByCellsWithTransposes.CompleteTo(board); more > by.CompleteTo(board) {
 						notify(cmd, "with --transposes, they would be complete up to n = %d", more)
 					}

@@ -51,38 +51,58 @@ func (e *Engine) EachWithin(ctx context.Context, board lattice.Board, visit func
 
 // eachIn visits the P-positions among some ranks that have at most so many rows.
 func (e *Engine) eachIn(ctx context.Context, rest lattice.Range, rows int, visit func(lattice.Position) error) error {
-	walker, ranks := e.box.Walker(), make([]uint64, 0, ranksPerRead)
+	walker, ranks := e.box.Walker(), make([]uint64, ranksPerRead)
 	for rest.Lo < rest.Hi {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		ranks = ranks[:0]
-		err := e.Read(ctx, func(cursor *segment.Cursor) error {
-			for range ranksPerRead {
-				rank, found, err := cursor.Next(rest)
-				if !found {
-					rest.Lo = rest.Hi
-					return err
-				}
-				if rows < e.box.Rows {
-					if p := walker.At(rank); len(p) > rows {
-						// So is every later position with the same leading rows.
-						rest.Lo = e.box.Rank(p[:rows]) + e.box.Size(e.box.Rows-rows, p[rows-1])
-						continue
-					}
-				}
-				ranks, rest.Lo = append(ranks, rank), rank+1
+		var n int
+		err := e.Read(ctx, func(cursor *segment.Cursor) (err error) {
+			if rows < e.box.Rows {
+				n, rest.Lo, err = e.readShort(cursor, rest, rows, ranks)
+			} else {
+				n, rest.Lo, err = readAll(cursor, rest, ranks)
 			}
-			return nil
+			return err
 		})
 		if err != nil {
 			return err
 		}
-		for _, rank := range ranks {
+		for _, rank := range ranks[:n] {
 			if err := visit(walker.At(rank)); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// readAll fills out with the first P ranks of r, and says where to go on from.
+func readAll(cursor *segment.Cursor, r lattice.Range, out []uint64) (n int, next uint64, err error) {
+	cursor.Seek(r.Lo)
+	for n < len(out) {
+		read, err := cursor.Read(out[n:], r.Hi)
+		if n += read; read == 0 {
+			return n, r.Hi, err
+		}
+	}
+	return n, out[n-1] + 1, nil
+}
+
+// readShort is readAll for the positions of at most so many rows. It may stop early.
+func (e *Engine) readShort(cursor *segment.Cursor, r lattice.Range, rows int, out []uint64) (n int, next uint64, err error) {
+	walker := e.box.Walker()
+	for range out {
+		rank, found, err := cursor.Next(r)
+		if !found {
+			return n, r.Hi, err
+		}
+		if p := walker.At(rank); len(p) > rows {
+			// So is every later position with the same leading rows.
+			r.Lo = e.box.Rank(p[:rows]) + e.box.Size(e.box.Rows-rows, p[rows-1])
+		} else {
+			out[n], n, r.Lo = rank, n+1, rank+1
+		}
+	}
+	return n, r.Lo, nil
 }

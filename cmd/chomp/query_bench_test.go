@@ -1,0 +1,68 @@
+package main
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/store"
+)
+
+// BenchmarkQuery times questions to 10x42: the database in $CHOMP_BENCH_DB, or else
+// one that it solves. Positions are drawn evenly from the whole box.
+func BenchmarkQuery(b *testing.B) {
+	path := os.Getenv("CHOMP_BENCH_DB")
+	if path == "" {
+		path = solved(b, "10x42")
+	}
+	path, err := filepath.Abs(path)
+	check(b, err)
+	db, err := store.Open(path)
+	check(b, err)
+	defer func() { check(b, db.Close()) }()
+	if rows, cols := db.Box(); rows != 10 || cols != 42 {
+		b.Fatalf("%s holds %dx%d, not 10x42", path, rows, cols)
+	}
+	box, err := lattice.NewBox(lattice.Board{Rows: 10, Cols: 42})
+	check(b, err)
+	random, positions := rand.New(rand.NewPCG(1, 2)), make([]lattice.Position, 1<<20)
+	for i := range positions {
+		positions[i] = box.Unrank(1 + random.Uint64N(box.Positions()))
+	}
+
+	b.Run("NewProcess", func(b *testing.B) {
+		for b.Loop() {
+			run(b, "query", "10x42", "--db", path).expect(b, 0, "3 winning moves")
+		}
+		b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/query")
+	})
+	b.Run("IsP", func(b *testing.B) {
+		for i := 0; b.Loop(); i++ {
+			if _, err := db.IsP(positions[i%len(positions)]); err != nil {
+				b.Fatal(err)
+			}
+		}
+		b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "lookups/s")
+	})
+
+	const lines = 20_000
+	var text strings.Builder
+	for _, p := range positions[:lines] {
+		text.WriteString(p.String() + "\n")
+	}
+	file := filepath.Join(b.TempDir(), "positions.txt")
+	check(b, os.WriteFile(file, []byte(text.String()), 0o644))
+	for _, format := range []struct{ name, flag, eachAnswer string }{{"FileJSON", "--json=true", `"outcome"`}, {"FileText", "--json=false", "the player to move"}} {
+		b.Run(format.name, func(b *testing.B) {
+			for b.Loop() {
+				if o := run(b, "query", "--file", file, "--db", path, format.flag); o.code != 0 || strings.Count(o.stdout, format.eachAnswer) != lines {
+					b.Fatal(o)
+				}
+			}
+			b.ReportMetric(float64(b.N*lines)/b.Elapsed().Seconds(), "positions/s")
+		})
+	}
+}
