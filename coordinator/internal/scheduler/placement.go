@@ -1,5 +1,7 @@
 package scheduler
 
+import "github.com/chomp-cluster/chomp/internal/lattice"
+
 const (
 	// A worker gets one lease ahead for each thread, so that it fetches while it
 	// computes, and may be saving twice as many again before it gets no more.
@@ -9,22 +11,54 @@ const (
 	// layerSlack is how far above the lowest queued layer a worker may reach for
 	// a block that is near its data.
 	layerSlack = 2
+
+	// Placement keeps a line of blocks on one worker. Among more workers than this,
+	// the readers of a popular line fill that worker's link and all wait for it, so
+	// one block in every few goes to anyone, which costs traffic and saves time.
+	scatterAbove = 32
+	scatterEvery = 4
 )
 
+// place returns the worker that should get a block, if any.
+func (s *Scheduler) place(block lattice.Ready, ranks lattice.Range) *worker {
+	if s.unplaced || s.usable.workers > scatterAbove && lattice.Mix(ranks.Lo)%scatterEvery == 0 {
+		return nil
+	}
+	return s.workers[block.Near]
+}
+
+// A round is one way of going over the workers.
+type round struct {
+	perThread int  // the unfinished leases that it fills each thread up to
+	onlyNear  bool // it grants only blocks that lie near the worker's data
+	fairly    bool // it stops at a worker's share of the open tasks
+	reserve   int  // the tasks that it leaves queued
+}
+
 // grantLeases fills idle threads first, with blocks near their data where it can.
+// Where blocks are scarce they are shared out evenly, because whoever computes a
+// block must then serve it, and links are what a large cluster runs out of.
 func (s *Scheduler) grantLeases() {
-	s.grantRetries()
-	s.grantWhile(1, true, 0)
-	s.grantWhile(1, false, 0)
-	// A block leased ahead cannot go to whoever falls idle first, so keep some back.
-	others := -1
+	s.usable.workers, s.usable.threads = 0, 0
 	for _, w := range s.roster {
-		if w.state == active {
-			others++
+		if w.usable() {
+			s.usable.workers, s.usable.threads = s.usable.workers+1, s.usable.threads+w.Threads
 		}
 	}
-	s.grantWhile(leasesAheadPerThread, true, others)
-	s.grantWhile(leasesAheadPerThread, false, 2*others)
+	s.grantRetries()
+	// A block leased ahead cannot go to whoever falls idle first, so keep some back.
+	others := max(s.usable.workers-1, 0)
+	for _, r := range []round{
+		{perThread: 1, fairly: true, onlyNear: true},
+		{perThread: 1, fairly: true},
+		{perThread: 1},
+		{perThread: leasesAheadPerThread, onlyNear: true, reserve: others},
+		{perThread: leasesAheadPerThread, reserve: 2 * others},
+	} {
+		for again := true; again; {
+			again = s.grantRound(r)
+		}
+	}
 }
 
 // grantRetries gives each block that has failed to a worker with the cleanest
@@ -70,28 +104,28 @@ func (s *Scheduler) leastSuspect(t *task) (workers []*worker) {
 	return workers
 }
 
-// grantWhile goes round the workers with fewer than perThread unfinished leases a
-// thread, until only reserve tasks are queued.
-func (s *Scheduler) grantWhile(perThread int, onlyNear bool, reserve int) {
-	for again := true; again; {
-		again = false
-		for _, w := range s.roster {
-			if !s.hasRoom(w, perThread) {
-				continue
-			} else if s.queue.tasks().Len() <= max(reserve, 0) {
-				return
-			}
-			t := s.queue.first()
-			if near := w.near.first(); near != nil && near.layer <= t.layer+layerSlack {
-				t = near
-			} else if onlyNear {
-				continue
-			}
-			if again = true; !s.park(t) {
-				s.grant(w, t)
-			}
+// grantRound offers each worker one task, and reports whether any left the queue.
+func (s *Scheduler) grantRound(r round) (again bool) {
+	first := s.turn
+	for i := 0; i < len(s.roster) && s.queue.tasks().Len() > r.reserve; i++ {
+		seat := (first + i) % len(s.roster)
+		w := s.roster[seat]
+		if !s.hasRoom(w, r.perThread) || r.fairly && w.busy*s.usable.threads >= w.Threads*(len(s.leased)+s.queue.tasks().Len()) {
+			continue
+		}
+		t := s.queue.first()
+		if near := w.near.first(); near != nil && near.layer <= t.layer+layerSlack {
+			t = near
+		} else if r.onlyNear {
+			continue
+		} else {
+			s.turn = seat + 1
+		}
+		if again = true; !s.park(t) {
+			s.grant(w, t)
 		}
 	}
+	return again
 }
 
 func (w *worker) usable() bool { return w.state == active && w.expired == 0 }

@@ -46,7 +46,9 @@ func (s *Scheduler) Hold(store string, info segment.Info, collected bool) {
 
 	isNew := !r.available()
 	if isNew {
-		r.Info = info
+		if r.Info = info; info.Producer == w.Name {
+			r.Producer = w.Name // one copy of the string, not one a record
+		}
 	}
 	delete(w.unconfirmed, r)
 	if !w.held[r] {
@@ -101,7 +103,7 @@ func (s *Scheduler) Lose(store string, ranks lattice.Range, reason string) {
 
 // release removes a holder of a record.
 func (s *Scheduler) release(r *record, w *worker) {
-	r.holders = slices.DeleteFunc(r.holders, func(holder *worker) bool { return holder == w })
+	r.holders = slices.DeleteFunc(slices.Clone(r.holders), func(holder *worker) bool { return holder == w })
 	delete(w.held, r)
 	delete(w.owed, r)
 	delete(w.unconfirmed, r)
@@ -118,8 +120,12 @@ func (s *Scheduler) save(r *record) {
 		return
 	}
 	saved := Record{Info: r.Info}
-	for _, w := range r.holders {
-		saved.Holders = append(saved.Holders, w.Store)
+	if len(r.holders) == 1 {
+		saved.Holders = r.holders[0].storeAlone
+	} else {
+		for _, w := range r.holders {
+			saved.Holders = append(saved.Holders, w.Store)
+		}
 	}
 	s.output.Changed = append(s.output.Changed, saved)
 }

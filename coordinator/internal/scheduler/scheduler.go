@@ -37,7 +37,7 @@ type Config struct {
 // A Record is a finished range and who has its segment.
 type Record struct {
 	segment.Info
-	Holders   []string // workers' stores
+	Holders   []string // workers' stores; shared, so not to be changed
 	Collected bool     // the coordinator has it
 }
 
@@ -84,10 +84,13 @@ type Scheduler struct {
 	redos      int                  // tasks that a loss made; while there are none, every task has its sources
 	blocksDone uint64
 	lastLease  uint64
+	unplaced   bool // ignore where data lies, to measure what placement saves
 
 	workers  map[string]*worker // by store
 	roster   []*worker          // in order of first sight, so that runs repeat
 	anyJoin  bool
+	turn     int                            // the place in roster that is next in line for a block that is not near
+	usable   struct{ workers, threads int } // as of the last Dispatch
 	orders   map[*worker]*Order
 	output   Output
 	computed struct{ blocks, positions uint64 }

@@ -71,7 +71,7 @@ func (s *Scheduler) addReady(ready []lattice.Ready) {
 		ranks := s.Plan.BlockRanks(block.Block)
 		t := s.tasks[ranks.Lo]
 		if t == nil {
-			t = s.addTask(block.Block, ranks, s.workers[block.Near])
+			t = s.addTask(block.Block, ranks, s.place(block, ranks))
 		}
 		t.reached = true
 	}

@@ -41,6 +41,10 @@ type worker struct {
 	strikes    int       // its failures since it last finished a block
 	held, owed map[*record]bool
 
+	// The lists of holders that all its unduplicated records share, to save memory.
+	alone      []*worker
+	storeAlone []string
+
 	heardAt, progressAt, fetchedAt time.Duration
 	deliveredAt, restUntil         time.Duration
 	lostAt                         time.Duration    // when, if still away, its segments stop counting
@@ -56,9 +60,12 @@ func (w *worker) missing() bool { return w.lostAt != never }
 func (w *worker) inDoubt() bool { return w.state <= joining && len(w.held) > 0 }
 
 func (w *worker) hold(r *record) {
-	if !w.held[r] {
-		w.held[r], r.holders = true, append(r.holders, w)
+	if len(r.holders) == 0 {
+		r.holders = w.alone
+	} else if !w.held[r] {
+		r.holders = append(r.holders, w)
 	}
+	w.held[r] = true
 }
 
 func (w *worker) owe(r *record, now time.Duration) {
@@ -71,6 +78,7 @@ func (w *worker) owe(r *record, now time.Duration) {
 func (s *Scheduler) worker(store string) *worker {
 	if s.workers[store] == nil {
 		w := &worker{Identity: Identity{Store: store}, held: map[*record]bool{}, owed: map[*record]bool{}, lostAt: never}
+		w.alone, w.storeAlone = []*worker{w}, []string{store}
 		s.workers[store], s.roster = w, append(s.roster, w)
 	}
 	return s.workers[store]

@@ -1,0 +1,129 @@
+package coordinator_test
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"runtime/metrics"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/transport"
+	"github.com/chomp-cluster/chomp/internal/wire"
+	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
+)
+
+// BenchmarkMillionBlocks runs a real coordinator, with its manifest, over loopback.
+// Its workers compute and fetch nothing. They share its process, so their time and
+// memory count against it.
+func BenchmarkMillionBlocks(b *testing.B) {
+	const workers = 64
+	for b.Loop() {
+		peak := watchMemory(b.Context())
+		setup, err := search.Prepare(search.Request{
+			Board: lattice.Board{Rows: 24, Cols: 24}, BlockSize: 40_000_000, Path: b.TempDir(), Cluster: true, NoCollect: true,
+		})
+		if err != nil {
+			b.Fatal(err)
+		}
+		if err := scheduleAll(b.Context(), setup, workers); err != nil {
+			b.Fatal(err)
+		}
+		b.ReportMetric(float64(setup.Blocks), "blocks")
+		b.ReportMetric(float64(peak())/(1<<20), "peak-MiB")
+		b.ReportMetric(float64(setup.Blocks)/b.Elapsed().Seconds(), "leases/s")
+	}
+}
+
+// scheduleAll returns once the search is done and its manifest is on disk.
+func scheduleAll(ctx context.Context, setup *search.Setup, workers int) error {
+	dir, err := setup.Open()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = dir.Close() }() // Sync reports a failure to write
+	listener, err := transport.Listen("127.0.0.1:0", nil)
+	if err != nil {
+		return err
+	}
+	c, err := coordinator.New(coordinator.Config{Dir: dir, Choice: setup.Choice, NoCollect: true, Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		return err
+	}
+	server := transport.NewServer(nil)
+	c.Register(server)
+	go func() { _ = server.Serve(listener) }()
+	defer server.Stop()
+
+	group, ctx := errgroup.WithContext(ctx)
+	for i := range workers {
+		group.Go(func() error { return standIn(ctx, listener.Addr().String(), fmt.Sprint("stand-in-", i)) })
+	}
+	group.Go(func() error {
+		defer c.Close()
+		return c.Wait(ctx)
+	})
+	if err := group.Wait(); err != nil {
+		return err
+	} else if c.BlocksComputed() != setup.Blocks {
+		return fmt.Errorf("%d leases were finished for %d blocks", c.BlocksComputed(), setup.Blocks)
+	}
+	return dir.Sync()
+}
+
+// standIn answers each lease at once, until it is released.
+func standIn(ctx context.Context, address, name string) error {
+	conn, err := transport.Connect(transport.TCP(address), nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = conn.Close() }()
+	stream, err := pb.NewCoordinatorClient(conn).Work(ctx)
+	if err != nil {
+		return err
+	}
+	request := &pb.WorkRequest{Ready: true, Hello: &pb.Hello{Protocol: wire.Protocol, StoreId: name, Name: name, Threads: 8, MemoryBytes: 8 << 30}}
+	for {
+		_ = stream.Send(request) // Recv gives the reason
+		response, err := stream.Recv()
+		if err != nil || response.GetRelease() {
+			return err
+		}
+		request = &pb.WorkRequest{}
+		for _, l := range response.GetLeases() {
+			for _, output := range l.GetOutputs() {
+				info := segment.Info{Range: wire.Range(output), Count: 1, Digest: lattice.Mix(output.GetLo()), Bytes: 100_000, Producer: name}
+				request.Held = append(request.Held, wire.PutInfo(info))
+			}
+			request.Leases = append(request.Leases, &pb.LeaseReport{Id: l.GetId(), Epoch: l.GetEpoch(), Stage: pb.LeaseReport_STAGE_DONE})
+		}
+	}
+}
+
+// watchMemory samples what the runtime holds of the system's memory, garbage
+// included. Its result stops it, and returns the most that it saw.
+func watchMemory(ctx context.Context) (peak func() uint64) {
+	runtime.GC()
+	ctx, stop := context.WithCancel(ctx)
+	result := make(chan uint64, 1)
+	go func() {
+		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
+		var most uint64
+		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+			metrics.Read(samples)
+			most = max(most, samples[0].Value.Uint64()-samples[1].Value.Uint64())
+		}
+		result <- most
+	}()
+	return func() uint64 {
+		stop()
+		return <-result
+	}
+}
