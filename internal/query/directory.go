@@ -6,9 +6,11 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/transport"
@@ -51,7 +53,12 @@ func OverDirectory(dir *datadir.Dir) (*Engine, error) {
 	if err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
-	return NewEngine(box, &directory{Dir: dir, box: box, view: dir.View(false)}), nil
+	d := &directory{Dir: dir, box: box, view: dir.View(false)}
+	for _, info := range dir.Held(box.Ranks()) {
+		d.ends = append(d.ends, info.Hi)
+	}
+	d.found = make([]atomic.Pointer[segment.Segment], len(d.ends))
+	return NewEngine(box, d), nil
 }
 
 // A directory is the Source over files that nobody is writing.
@@ -59,15 +66,48 @@ type directory struct {
 	*datadir.Dir
 	box  *lattice.Box
 	view *datadir.View // nothing changes, so one serves every read
+
+	// What the view has found, kept where a look-up takes no lock.
+	ends  []uint64 // of the segments, in order
+	found []atomic.Pointer[segment.Segment]
+}
+
+// Find implements segment.Finder.
+func (d *directory) Find(rank uint64) (*segment.Segment, error) {
+	i, _ := slices.BinarySearch(d.ends, rank+1)
+	if i == len(d.ends) {
+		return d.view.Find(rank)
+	}
+	if s := d.found[i].Load(); s != nil && s.Lo <= rank {
+		return s, nil
+	}
+	s, err := d.view.Find(rank)
+	if err == nil {
+		d.found[i].Store(s)
+	}
+	return s, err
+}
+
+// isP is a Read of one rank that allocates nothing.
+func (d *directory) isP(rank uint64) (isP bool, err error) {
+	err = d.view.Guard(func() (err error) {
+		isP, err = segment.NewCursor(d, isa.Best()).IsP(rank)
+		return err
+	})
+	if err != nil {
+		return false, d.Advise(err)
+	}
+	return isP, nil
 }
 
 func (d *directory) Read(_ context.Context, read func(segment.Finder) error) error {
-	return d.view.Guard(func() error { return read(d.view) })
+	return d.view.Guard(func() error { return read(d) })
 }
 
 func (d *directory) Segments(r lattice.Range) []segment.Info { return d.Held(r) }
 
 func (d *directory) Close() error {
+	d.ends = nil // the segments are about to be unmapped
 	d.view.Close()
 	return d.Dir.Close()
 }

@@ -75,15 +75,23 @@ func (e *Engine) Outcome(ctx context.Context, p lattice.Position) (Outcome, erro
 	if err != nil {
 		return "", err
 	}
-	var isP bool
-	err = e.Read(ctx, func(cursor *segment.Cursor) (err error) {
-		isP, err = cursor.IsP(e.box.Rank(placed))
-		return err
-	})
+	isP, err := e.isP(ctx, e.box.Rank(placed))
 	if err != nil {
 		return "", about(p, err)
 	}
 	return outcomeOf(isP), nil
+}
+
+func (e *Engine) isP(ctx context.Context, rank uint64) (bool, error) {
+	if d, files := e.source.(*directory); files {
+		return d.isP(rank)
+	}
+	var isP bool
+	err := e.Read(ctx, func(cursor *segment.Cursor) (err error) {
+		isP, err = cursor.IsP(rank)
+		return err
+	})
+	return isP, err
 }
 
 func outcomeOf(isP bool) Outcome {
