@@ -18,19 +18,19 @@ func Open(ctx context.Context, path string) (query.Database, error) {
 	if _, running := db.(*query.Client); !running {
 		return db, err
 	}
-	return &follower{path: path, Database: db}, nil
+	return &follower{path: path, db: db}, nil
 }
 
 type follower struct {
 	path string
 	mu   sync.Mutex
-	query.Database
+	db   query.Database
 }
 
 // ask puts a question, and again if the search has ended before any of its answer.
 func (f *follower) ask(ctx context.Context, question func(query.Database) (begun bool, err error)) error {
 	f.mu.Lock()
-	db := f.Database
+	db := f.db
 	f.mu.Unlock()
 	begun, err := question(db)
 	if err == nil || begun || ctx.Err() != nil {
@@ -46,8 +46,8 @@ func (f *follower) ask(ctx context.Context, question func(query.Database) (begun
 func (f *follower) replace(ctx context.Context, failed query.Database, cause error) (query.Database, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if f.Database != failed {
-		return f.Database, nil // another question has replaced it, which cut this one off
+	if f.db != failed {
+		return f.db, nil // another question has replaced it, which cut this one off
 	} else if !errors.Is(cause, query.ErrNoAnswer) {
 		return nil, cause
 	}
@@ -55,7 +55,7 @@ func (f *follower) replace(ctx context.Context, failed query.Database, cause err
 	if err != nil {
 		return nil, err
 	}
-	f.Database = db
+	f.db = db
 	return db, failed.Close()
 }
 
@@ -76,8 +76,24 @@ func (f *follower) Answer(ctx context.Context, positions []lattice.Position) (re
 }
 
 func (f *follower) Openings(ctx context.Context, fewest int, visit func(query.Opening) error) error {
+	return stream(ctx, f, visit, func(db query.Database, visit func(query.Opening) error) error { return db.Openings(ctx, fewest, visit) })
+}
+
+func (f *follower) Counts(ctx context.Context, board lattice.Board, by query.Measure, visit func(query.Count) error) error {
+	return stream(ctx, f, visit, func(db query.Database, visit func(query.Count) error) error { return db.Counts(ctx, board, by, visit) })
+}
+
+func (f *follower) Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
+	return stream(ctx, f, visit, func(db query.Database, visit func(lattice.Position) error) error { return db.Export(ctx, board, visit) })
+}
+
+// stream is ask for an answer that comes in items, none of which may come twice.
+func stream[T any](ctx context.Context, f *follower, visit func(T) error, question func(query.Database, func(T) error) error) error {
 	return f.ask(ctx, func(db query.Database) (begun bool, err error) {
-		err = db.Openings(ctx, fewest, func(o query.Opening) error { begun = true; return visit(o) })
+		err = question(db, func(item T) error {
+			begun = true
+			return visit(item)
+		})
 		return begun, err
 	})
 }
@@ -85,5 +101,5 @@ func (f *follower) Openings(ctx context.Context, fewest int, visit func(query.Op
 func (f *follower) Close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	return f.Database.Close()
+	return f.db.Close()
 }

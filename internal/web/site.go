@@ -2,7 +2,7 @@ package web
 
 import (
 	"embed"
-	"io"
+	"fmt"
 	"net/http"
 	"path"
 
@@ -56,7 +56,7 @@ func (s *site) routes() map[string]http.Handler {
 		"/v1/openings":                s.endpoint(s.lists, s.openings, "min", "min_cols", "max_cols"),
 		"/v1/status":                  s.endpoint(s.questions, s.status),
 		"/metrics":                    s.Metrics,
-		"/healthz":                    http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") }),
+		"/healthz":                    http.HandlerFunc(sendHealth),
 		"/openapi.json":               http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, "openapi.json") }),
 		"/{$}":                        http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, "page/index.html") }),
 		"/page/{file}":                http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { sendFile(w, "page/"+r.PathValue("file")) }),
@@ -94,6 +94,11 @@ func onlyReads(next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+func sendHealth(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "text/plain")
+	fmt.Fprintln(w, "ok")
 }
 
 func sendFile(w http.ResponseWriter, name string) {

@@ -108,7 +108,8 @@ test("bad input is explained and stays text", async (t) => {
     await enter(page, text);
     assert.ok((await page.textContent("#problem")).includes(cause), text);
   }
-  assert.equal(await page.locator("#board .chocolate").count(), 12, "the last position stays");
+  assert.equal(await page.locator("#board .chocolate").count(), 12);
+  await shows(page, "#problem", "The board below is still 5,5,3.");
 });
 
 test("a long board on a phone", async (t) => {

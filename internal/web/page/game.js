@@ -71,7 +71,9 @@ async function act(action) {
   await action(async (text) => {
     const { value, problem } = await getAnswer(text);
     if (mine !== actions) return undefined;
-    say("problem", problem?.error ?? "");
+    // The verdict on show must not be taken for that of the text that failed.
+    const shown = turns.at(-1)?.answer.position;
+    say("problem", problem ? problem.error + (shown ? `\nThe board below is still ${formatPosition(shown)}.` : "") : "");
     return value;
   });
   if (mine === actions) section.ariaBusy = "false";

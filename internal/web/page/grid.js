@@ -31,6 +31,7 @@ const pageStart = (n) => n - ((n - 1) % pageLength);
 export class Grid {
   #options;
   #table;
+  #scroller;
   #pagers;
   /** @type {Move} */
   #size = { row: 0, col: 0 };
@@ -50,7 +51,9 @@ export class Grid {
     this.#options = options;
     const table = (this.#table = element("table", { role: "grid", ariaLabel: options.label }));
     this.#pagers = [this.#newPager("row", "Rows"), this.#newPager("col", "Columns")];
-    container.append(...this.#pagers.map((pager) => pager.bar), element("div", { className: "scroller" }, table));
+    this.#scroller = element("div", { className: "scroller", onscroll: () => this.#fadeEdge() }, table);
+    container.append(...this.#pagers.map((pager) => pager.bar), this.#scroller);
+    addEventListener("resize", () => this.#fadeEdge());
 
     /** @param {Event} event */
     const squareOf = (event) => this.#squares.get(/** @type {HTMLElement} */ (event.target));
@@ -95,6 +98,7 @@ export class Grid {
     this.#table.style.setProperty("--digits", String(String(last.row).length));
     for (const pager of this.#pagers) pager.update();
     this.#showCursor(focused, cursor !== undefined);
+    this.#fadeEdge();
   }
 
   focus() {
@@ -123,10 +127,16 @@ export class Grid {
       square.tabIndex = row === this.#cursor.row && col === this.#cursor.col ? 0 : -1;
       if (square.tabIndex < 0) continue;
       if (focus) square.focus({ preventScroll: !scroll });
-      const scroller = /** @type {HTMLElement} */ (this.#table.parentElement);
+      const scroller = this.#scroller;
       const [inner, outer] = [square.getBoundingClientRect(), scroller.getBoundingClientRect()];
       if (scroll && (inner.left < outer.left || inner.right > outer.right)) scroller.scrollLeft += inner.left - outer.left - outer.width / 2;
     }
+  }
+
+  /** A phone has no scroll bar to show that the grid goes on. */
+  #fadeEdge() {
+    const { scrollLeft, clientWidth, scrollWidth, classList } = this.#scroller;
+    classList.toggle("goes-on", scrollLeft + clientWidth < scrollWidth - 4);
   }
 
   /** @param {Move} to */
