@@ -6,6 +6,7 @@
 #
 # VERSION defaults to what git describes. Windows archives need zip.
 set -euo pipefail
+shopt -s nullglob
 cd "$(dirname "$0")/.."
 
 fail() {
@@ -29,11 +30,12 @@ for target; do
   os=${target%/*} arch=${target#*/}
   name=chomp_${version}_${os}_$arch
   echo "building $name" >&2
-  mkdir -p "$stage/$name"
+  mkdir -p "$stage/$name/scripts"
   # The first levels of each architecture: vector code is chosen at run time.
   CGO_ENABLED=0 GOOS=$os GOARCH=$arch GOAMD64=v1 GOARM64=v8.0 \
     "${GO:-go}" build -trimpath -ldflags "-s -w -X main.version=$version" -o "$stage/$name/" ./cmd/chomp
   cp -R LICENSE ./*.md docs "$stage/$name/"
+  cp -R scripts/launch "$stage/$name/scripts/"
   if [[ $os == windows ]]; then
     (cd "$stage" && zip -qrX "out/$name.zip" "$name")
   else

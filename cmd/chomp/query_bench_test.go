@@ -11,15 +11,20 @@ import (
 	"github.com/chomp-cluster/chomp/store"
 )
 
-// BenchmarkQuery times questions to 10x42: the database in $CHOMP_BENCH_DB, or else
-// one that it solves. Positions are drawn evenly from the whole box.
-func BenchmarkQuery(b *testing.B) {
+// benchDatabase returns the 10x42 in $CHOMP_BENCH_DB, or else one that it solves.
+func benchDatabase(b *testing.B) string {
 	path := os.Getenv("CHOMP_BENCH_DB")
 	if path == "" {
 		path = solved(b, "10x42")
 	}
 	path, err := filepath.Abs(path)
 	check(b, err)
+	return path
+}
+
+// BenchmarkQuery times questions to 10x42. Positions are drawn evenly from the whole box.
+func BenchmarkQuery(b *testing.B) {
+	path := benchDatabase(b)
 	db, err := store.Open(path)
 	check(b, err)
 	defer func() { check(b, db.Close()) }()

@@ -8,8 +8,6 @@ import (
 	"io"
 	"math/rand/v2"
 	"net/http"
-	"os"
-	"path/filepath"
 	"sync/atomic"
 	"testing"
 
@@ -25,12 +23,7 @@ import (
 // reply is held against what this process reads from the files.
 func BenchmarkServe(b *testing.B) {
 	const clients = 64
-	db := os.Getenv("CHOMP_BENCH_DB")
-	if db == "" {
-		db = solved(b, "10x42")
-	}
-	db, err := filepath.Abs(db)
-	check(b, err)
+	db := benchDatabase(b)
 	questions := serveBenchQuestions(b, db)
 	site := serveOnLoopback(b, nil, "serve", "--db", db)
 	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: clients}}

@@ -19,6 +19,7 @@ export function showProgress(status) {
   const section = find("progress", HTMLElement);
   // Once shown, it stays, so that the page does not jump as the search ends.
   if (status.state !== "done" || live) section.hidden = false;
+  section.classList.toggle("running", status.state === "running");
   showFigures(status);
   showLayers(status);
   const headings = live ? ["Worker", "Blocks", "State", "Threads", "Leases"] : ["Worker", "Blocks"];
@@ -39,12 +40,13 @@ function showFigures(status) {
 }
 
 /** @param {Status} status */
-function showLayers({ layers, layers_done, open_layers = [] }) {
+function showLayers({ state, layers, layers_done, open_layers = [] }) {
   const strip = find("layer-strip", HTMLElement);
   const highest = open_layers.at(-1)?.layer ?? layers_done;
   strip.style.setProperty("--done", `${(100 * layers_done) / layers}%`);
   strip.style.setProperty("--open", `${(100 * (highest - layers_done)) / layers}%`);
   strip.ariaLabel = `${layers_done} of ${layers} layers are done`;
+  find("layers", HTMLElement).hidden = state !== "running";
   showTable("layers", ["Layer", "Leased", "Ready"], open_layers.map(({ layer, leased, ready }) => [layer, leased, ready].map(count)));
 }
 
@@ -54,9 +56,7 @@ function showLayers({ layers, layers_done, open_layers = [] }) {
  * @param {string[][]} rows
  */
 function showTable(id, headings, rows) {
-  const container = find(id, HTMLElement);
-  container.hidden = rows.length === 0;
-  container.replaceChildren(element("table", {},
+  find(id, HTMLElement).replaceChildren(element("table", {},
     element("thead", {}, element("tr", {}, ...headings.map((text) => element("th", { scope: "col" }, text)))),
     element("tbody", {}, ...rows.map((row) => element("tr", {}, ...row.map((text) => element("td", {}, text)))))));
 }
