@@ -41,7 +41,7 @@ func BenchmarkServe(b *testing.B) {
 			return err
 		})
 	}
-	err = group.Wait()
+	err := group.Wait()
 	b.StopTimer()
 	memory := peak()
 	check(b, err)
