@@ -47,6 +47,8 @@ func TestEachLayoutGivesTheCleanFilesPositions(t *testing.T) {
 		"row1 row2 row3\n5  5 3\n2 2 0\n",
 		"5,5,3\nrows,cols,winning_moves\n2,2,r2c2\n",
 		`{"position":[5,5,3],"outcome":"N"}` + "\n" + `{"rows":2,"cols":2}`,
+		"```json\n" + `{"position":[5.0,"5",3]}` + "\n" + `{"rows":2.0,"cols":"2"}` + "\n```",
+		"Positions, final\n5,5,3\n2,2 # not #N/A\n",
 		`{ "position": "5^2,3" }` + "\n{2,2}",
 	} {
 		got := slices.DeleteFunc(describe(text, notation.Rows), func(item string) bool { return item == "title" })
@@ -67,6 +69,9 @@ func TestWhatCouldBeMisreadIsReported(t *testing.T) {
 	for text, want := range map[string][]string{
 		"5,5,x\n1":                     {`line 1: position "5,5,x"`, "1"},
 		"five,5,3\n1":                  {`line 1: position "five,5,3"`, "1"},
+		"#N/A,3\n5, #REF!":             {"line 1: the line holds the spreadsheet error #N/A", "line 2: "},
+		"position,note\n5,3\n\"5\",3":  {`line 2: "5,3" could be`, "5"},
+		`{"position":[5,null]}`:        {"line 1: "},
 		"1\noops\n2":                   {"1", "line 2: ", "2"},
 		"position,outcome\n5,5,3,N":    {"line 2: \"5,5,3,N\" has 4 cells"},
 		"row1;row2\n1,200;1":           {"line 2: column 1"},

@@ -36,8 +36,6 @@ var (
 	rowName = regexp.MustCompile(`^r(?:ow)?[ _]?(\d{1,7})$`)
 	// Under an unknown header, the numbers in such a column would pass for a row.
 	notRowNames = []string{"", "id", "index", "n", "no", "no.", "line", "grundy", "cells", "rank"}
-	// Data frames write whole numbers so in a column that has blanks.
-	zeroFraction = regexp.MustCompile(`^(\d+)\.00?$`)
 )
 
 // readHeader returns nil for a line that names no columns that hold a position.
@@ -56,7 +54,10 @@ func readHeader(text string) (*header, error) {
 		if h.columns != nil && (delimiter != ' ' || len(h.columns) == h.width) {
 			return h, nil
 		}
-		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(notRowNames, name) }); i >= 0 && delimiter != ' ' && len(slices.DeleteFunc(slices.Clone(names), isEmpty)) > 1 {
+		if delimiter == ' ' || len(slices.DeleteFunc(slices.Clone(names), isEmpty)) < 2 {
+			continue
+		}
+		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(notRowNames, name) }); i >= 0 {
 			suspect = fmt.Errorf("column %d of the header, %s, is not a row length; name the columns to read position, or row1, row2, ...", i+1, notation.Quote(names[i]))
 		}
 	}
@@ -69,11 +70,11 @@ func (h *header) findColumns(names []string) error {
 	find := func(wanted ...string) int {
 		return slices.IndexFunc(names, func(name string) bool { return slices.Contains(wanted, name) })
 	}
-	if at := find("position", "positions"); at >= 0 {
+	if at := find("position"); at >= 0 {
 		h.kind, h.columns = oneCell, []int{at}
 	} else if rows, cols := find("rows"), find("cols", "columns"); rows >= 0 && cols >= 0 {
 		h.kind, h.columns = twoSides, []int{rows, cols}
-	} else if at := find("board", "boards"); at >= 0 {
+	} else if at := find("board"); at >= 0 {
 		h.kind, h.columns = oneCell, []int{at}
 	} else {
 		return h.findRowColumns(names)
@@ -116,10 +117,7 @@ func (h *header) position(text string, style notation.Style) (lattice.Position, 
 	picked := make([]string, len(h.columns))
 	for i, column := range h.columns {
 		if column < len(cells) {
-			picked[i] = cells[column]
-		}
-		if strings.HasSuffix(picked[i], "0") && strings.Contains(picked[i], ".") {
-			picked[i] = zeroFraction.ReplaceAllString(picked[i], "$1")
+			picked[i] = wholeNumber(cells[column])
 		}
 		// Joined to the others, "1,200" would pass for two rows.
 		if h.kind != oneCell && picked[i] != "" {
@@ -133,9 +131,11 @@ func (h *header) position(text string, style notation.Style) (lattice.Position, 
 		return readSides(picked[0], picked[1])
 	case cellPerRow:
 		return notation.ParsePosition(strings.Join(picked, ","), notation.Rows)
-	default:
-		return notation.ParsePosition(picked[0], style)
 	}
+	if h.columns[0] == 0 && len(cells) > 1 && strings.Trim(text, "0123456789 "+string(h.delimiter)) == "" && !strings.Contains(picked[0], " ") {
+		return nil, failure.Input("%s could be one position or several cells; put the position in quotes", notation.Quote(text))
+	}
+	return notation.ParsePosition(picked[0], style)
 }
 
 // split returns the cells of a line, without their padding or the empty ones at its end.

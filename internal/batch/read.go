@@ -8,6 +8,7 @@ import (
 	"io"
 	"iter"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -55,23 +56,25 @@ var (
 func (r *Reader) Items() iter.Seq[Item] {
 	return func(yield func(Item) bool) {
 		for line := range r.text.Lines() {
-			item, isHeader := r.read(line)
+			item, skip := r.read(line)
 			if r.err != nil {
 				r.err = failure.Input("line %d: %v", line.Number, r.err)
 				return
 			}
-			if r.begun = r.begun || !isHeader && !item.Title; !isHeader && !yield(item) {
+			if r.begun = r.begun || !skip && !item.Title; !skip && !yield(item) {
 				return
 			}
 		}
 	}
 }
 
-func (r *Reader) read(line textfile.Line) (item Item, isHeader bool) {
+func (r *Reader) read(line textfile.Line) (item Item, skip bool) {
 	item, text := Item{Line: line.Number, Input: line.Text, Err: line.Err}, line.Text
 	switch {
 	case line.Err != nil:
 		return item, false
+	case strings.HasPrefix(text, "```"): // pasted from Markdown
+		return item, true
 	case strings.ContainsAny(text[len(text)-1:], "[{") && unclosedJSON.MatchString(text):
 		r.err = errors.New("this JSON runs over several lines; write one object a line, as jq -c does")
 		return item, false
@@ -134,19 +137,35 @@ func readJSON(text string, style notation.Style) (lattice.Position, error) {
 		return nil, failure.Input("it is not one JSON object: %s", failure.Printable(err.Error()))
 	}
 	var written string
+	var lengths []json.Number
 	switch {
 	case object.Position == nil && (object.Rows == nil || object.Cols == nil):
 		return nil, failure.Input(`the object has neither "position" nor "rows" and "cols"`)
 	case object.Position == nil:
-		return readSides(strings.Trim(string(object.Rows), `"`), strings.Trim(string(object.Cols), `"`))
+		return readSides(wholeNumber(strings.Trim(string(object.Rows), `"`)), wholeNumber(strings.Trim(string(object.Cols), `"`)))
 	case json.Unmarshal(object.Position, &written) == nil:
 		return notation.ParsePosition(written, style)
+	case json.Unmarshal(object.Position, &lengths) == nil && !slices.Contains(lengths, ""):
+		rows := make([]string, len(lengths))
+		for i, length := range lengths {
+			rows[i] = wholeNumber(length.String())
+		}
+		return notation.ParsePosition(strings.Join(rows, ","), notation.Rows)
 	default:
-		return notation.ParsePosition(string(object.Position), notation.Rows)
+		return nil, failure.Input("position %s: it is not a list of numbers", notation.Quote(string(object.Position)))
 	}
 }
 
 func readSides(rows, cols string) (lattice.Position, error) {
 	board, err := notation.ParseBoard(rows + "x" + cols)
 	return board.Position(), err
+}
+
+// wholeNumber drops the .0 that data frames write in a column that has blanks. It
+// leaves .000, which may be thousands.
+func wholeNumber(text string) string {
+	if whole, fraction, _ := strings.Cut(text, "."); fraction == "0" || fraction == "00" {
+		return whole
+	}
+	return text
 }

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"io"
 	"iter"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -90,7 +91,13 @@ func (r *Reader) next() Line {
 	if r.overlong = !r.scan(MaxLineBytes, func(part []byte) { r.line = append(r.line, part...) }); r.overlong {
 		return Line{Number: r.number, Err: failure.Input("the line is longer than the limit of %d MiB", MaxLineBytes>>20)}
 	}
-	text := content(legacyToUTF8(r.line))
+	whole := legacyToUTF8(r.line)
+	if strings.Contains(whole, "#") {
+		if match := spreadsheetError.FindStringSubmatch(whole); match != nil {
+			return Line{Number: r.number, Text: match[1], Err: failure.Input("the line holds the spreadsheet error %s", match[1])}
+		}
+	}
+	text := content(whole)
 	return Line{Number: r.number, Text: text, Err: checkCharacters(text)}
 }
 
@@ -125,6 +132,9 @@ func (r *Reader) scan(limit int, keep func([]byte)) bool {
 		_, _ = r.text.Discard(length)
 	}
 }
+
+// spreadsheetError matches a failed cell that would pass for the start of a comment.
+var spreadsheetError = regexp.MustCompile(`^(?:[^#]*\s|"?)(#(?:N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!))`)
 
 // content returns a line without its comment and padding.
 func content(line string) string {
