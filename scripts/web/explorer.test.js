@@ -148,7 +148,8 @@ test("a search is followed from half-way to its end", async (t) => {
   });
 
   coordinator = start(search, token);
-  const page = await open(t, `${await siteOf(coordinator)}#6x13`, { httpCredentials: { username: "", password: token.CHOMP_TOKEN } });
+  const home = await siteOf(coordinator);
+  const page = await open(t, Object.assign(new URL(`${home}#6x13`), { username: "any", password: token.CHOMP_TOKEN }).href);
   await shows(page, "#problem", "not solved");
   await shows(page, "#layers", "Ready");
   const name = "<img src=x onerror=alert(1)>";
@@ -157,5 +158,6 @@ test("a search is followed from half-way to its end", async (t) => {
   await shows(page, "#workers", name);
   await shows(page, "#verdict", "2 winning bites");
   await shows(page, "#many-title", "2 boards");
+  assert.equal(await page.getAttribute("#link", "href"), `${home}#13,13,13,13,13,13`, "the link holds no token");
   assert.equal(await page.locator("main img").count(), 0);
 });

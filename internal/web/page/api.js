@@ -37,6 +37,9 @@
  * @typedef {{value: T, problem?: undefined} | {value?: undefined, problem: Problem}} Reply
  */
 
+/** The page's address, less any password: fetch refuses one, and a link must not pass it on. */
+export const home = location.origin + location.pathname;
+
 /** A little more than the server allows itself. */
 const patienceMs = 50_000;
 
@@ -46,9 +49,7 @@ const patienceMs = 50_000;
  */
 async function get(path) {
   try {
-    // fetch refuses an address with a password in it, which the page's own may have.
-    const url = new URL(path, location.origin + location.pathname);
-    const response = await fetch(url, { signal: AbortSignal.timeout(patienceMs) });
+    const response = await fetch(new URL(path, home), { signal: AbortSignal.timeout(patienceMs) });
     const body = await response.json().catch(() => undefined);
     if (response.ok && body) return { value: body };
     return { problem: body?.kind ? body : { error: `the server's reply cannot be read (HTTP ${response.status})`, kind: "failed" } };

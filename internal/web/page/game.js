@@ -1,6 +1,6 @@
 // The position on the table: exploring it, and playing it against the database.
 
-import { getAnswer } from "./api.js";
+import { getAnswer, home } from "./api.js";
 import { element, find, say } from "./dom.js";
 import { Grid } from "./grid.js";
 import { bite, formatMove, formatPosition, plural } from "./notation.js";
@@ -131,7 +131,7 @@ function show(record, cursor) {
   const { answer, story } = turns[turns.length - 1];
   const text = formatPosition(answer.position);
   const link = find("link", HTMLAnchorElement);
-  link.hash = text;
+  link.href = `${home}#${text}`;
   history[link.hash === location.hash ? "replaceState" : record](null, "", link.hash);
   document.title = `${text} · Chomp`;
   input.value = text;
