@@ -67,53 +67,99 @@ func guarded(read func() error) (err error) {
 	return read()
 }
 
+// A boltFile is an open manifest or shard.
+type boltFile struct {
+	db       *bolt.DB
+	file     *os.File // bbolt's own
+	pageSize int
+	meta     Meta
+	// flaw is damage to the structure. What can still be read may be, but the
+	// file is open read-only, whatever was asked for.
+	flaw error
+	// torn means that a meta page is damaged, so the newest commit may be lost.
+	// The next commit overwrites that page.
+	torn bool
+}
+
 // openBolt opens an existing manifest or shard, and reads its identity. An error
 // is ErrInUse, bad input (a newer format), damage, or the system's.
-func openBolt(path string, writable bool, mapSize int) (db *bolt.DB, meta Meta, err error) {
-	stat, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, meta, failure.Damaged("the file is missing")
-	} else if err != nil {
-		return nil, meta, err
-	} else if stat.Size() == 0 {
-		return nil, meta, failure.Damaged("the file is empty") // bbolt would take it for a new one
-	}
-
-	var file *os.File
-	options := &bolt.Options{ReadOnly: !writable, Timeout: time.Nanosecond}
+func openBolt(path string, writable bool, mapSize int) (boltFile, error) {
+	options := bolt.Options{ReadOnly: true, Timeout: time.Nanosecond}
 	if writable {
 		options.Timeout = lockWait
-		if runtime.GOOS != "windows" { // there a large map grows the file
-			options.InitialMmapSize = mapSize
-		}
 	}
+	// Opening for writing already trusts the list of free pages.
+	f, err := openChecked(path, options)
+	if err != nil || !writable || f.flaw != nil {
+		return f, err
+	} else if err := f.db.Close(); err != nil {
+		return boltFile{}, err
+	}
+	if options.ReadOnly = false; runtime.GOOS != "windows" { // there a large map grows the file
+		options.InitialMmapSize = mapSize
+	}
+	return openChecked(path, options)
+}
+
+func openChecked(path string, options bolt.Options) (f boltFile, err error) {
+	stat, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return f, failure.Damaged("the file is missing")
+	} else if err != nil {
+		return f, err
+	} else if stat.Size() == 0 {
+		return f, failure.Damaged("the file is empty") // bbolt would take it for a new one
+	}
+
 	options.OpenFile = func(name string, flag int, mode os.FileMode) (_ *os.File, err error) {
-		file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
-		return file, err
+		f.file, err = os.OpenFile(name, flag&^os.O_CREATE, mode)
+		return f.file, err
 	}
 	err = guarded(func() (err error) {
-		if db, err = bolt.Open(path, 0, options); err != nil {
+		if f.db, err = bolt.Open(path, 0, &options); err != nil {
 			return classifyOpenError(err)
+		} else if err := f.inspect(); err != nil {
+			return err
 		}
-		return db.View(func(tx *bolt.Tx) error {
-			if stat, err = file.Stat(); err != nil {
-				return err
-			} else if stat.Size() < tx.Size() {
-				return failure.Damaged("the file is cut short: %d of %d bytes", stat.Size(), tx.Size())
-			}
-			return readMeta(tx, path, &meta)
-		})
+		return f.db.View(func(tx *bolt.Tx) error { return readMeta(tx, path, &f.meta) })
 	})
 	if err == nil {
-		return db, meta, nil
+		return f, nil
 	}
-	if db != nil {
-		_ = db.Close()
-	} else if file != nil {
-		unlock(file) // a panic inside bbolt's Open leaves the file mapped and locked
-		_ = file.Close()
+	if f.db != nil {
+		_ = f.db.Close()
+	} else if f.file != nil {
+		unlock(f.file) // a panic inside bbolt's Open leaves the file mapped and locked
+		_ = f.file.Close()
 	}
-	return nil, meta, err
+	return boltFile{}, err
+}
+
+// inspect sets flaw and torn, or says why the file cannot be read at all.
+func (f *boltFile) inspect() error {
+	stat, err := f.file.Stat()
+	if err != nil {
+		return err
+	}
+	f.pageSize = f.db.Info().PageSize
+	newest, sound := readCommits(f.file, f.pageSize)
+	if size := int64(newest.pages) * int64(f.pageSize); stat.Size() < size {
+		return failure.Damaged("the file is cut short: %d of %d bytes", stat.Size(), size)
+	}
+	f.torn, f.flaw = sound < 2, failure.Mark(failure.ErrDamaged, checkPages(f.file, f.pageSize, newest))
+	if errors.Is(f.flaw, errPagesLoop) {
+		return f.flaw
+	}
+	return nil
+}
+
+// begin starts a read transaction. bbolt would panic with its locks held if the
+// file had been emptied since it was opened.
+func (f *boltFile) begin() (*bolt.Tx, error) {
+	if _, sound := readCommits(f.file, f.pageSize); sound == 0 {
+		return nil, failure.Damaged("the file was emptied or overwritten while in use")
+	}
+	return f.db.Begin(false)
 }
 
 func classifyOpenError(err error) error {

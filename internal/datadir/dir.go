@@ -52,7 +52,8 @@ type Meta struct {
 	Epoch      uint64 `json:"epoch,omitempty"`       // starts of a coordinator
 }
 
-// An Entry is a finished range and where its segment is.
+// An Entry is a finished range and where its segment is. In a manifest, one with
+// neither Shard nor Holders is a range that a repair has yet to compute again.
 type Entry struct {
 	segment.Info
 	Shard   string   `json:"shard,omitempty"`   // the file here that has it
@@ -64,12 +65,17 @@ type entry struct {
 	commit uint64 // the write that put it in its shard
 }
 
+type loss struct {
+	segment.Info
+	fault Fault
+}
+
 // A Fault is something wrong with one file.
 type Fault struct {
 	File    string
 	Problem string
-	// Behind means that the file is sound but older than the manifest, as after
-	// a power cut. Solving again fills it in.
+	// Behind means that the file can be trusted but lacks results, as after a
+	// power cut or an unfinished repair. Solving again fills them in.
 	Behind bool
 }
 
@@ -80,19 +86,21 @@ type Dir struct {
 	path     string
 	manifest *bolt.DB
 	faults   []Fault
-	lost     lattice.RangeMap[Fault] // ranges that the manifest promises in vain
-	writer   *writer                 // nil if read-only
+	writer   *writer // nil if read-only
 
 	mu      sync.RWMutex
 	meta    Meta
 	shards  map[string]*shard // by file name
 	entries lattice.RangeMap[*entry]
+	lost    lattice.RangeMap[loss] // what the manifest promises in vain
 	commits uint64
 }
 
 // Open opens a directory for reading, and changes nothing in it. Damaged shards
 // do not stop it: they are listed by Faults, and never read from.
-func Open(path string) (*Dir, error) {
+func Open(path string) (*Dir, error) { return openReadOnly(path, (*Dir).load) }
+
+func openReadOnly(path string, load func(*Dir) error) (*Dir, error) {
 	if err := Probe(path); err != nil {
 		return nil, err
 	}
@@ -100,7 +108,7 @@ func Open(path string) (*Dir, error) {
 		return nil, err
 	}
 	d := &Dir{path: path}
-	if err := d.load(); err != nil {
+	if err := load(d); err != nil {
 		return nil, errors.Join(err, d.closeFiles())
 	}
 	return d, nil

@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,26 +13,60 @@ import (
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
+const tornProblem = "one of its two meta pages is damaged"
+
+// awaitingRepair is the fault of the records that an unfinished repair leaves.
+var awaitingRepair = Fault{File: ManifestName, Problem: "it lists ranges that a repair has yet to compute again", Behind: true}
+
 // load opens the manifest and the shards, and holds them against each other.
 func (d *Dir) load() error {
 	var (
 		listed  []string
 		entries []Entry
-		err     error
 	)
-	d.manifest, d.meta, err = openBolt(d.file(ManifestName), d.writer != nil, 0)
-	if err == nil {
+	manifest, err := openBolt(d.file(ManifestName), d.writer != nil, 0)
+	d.manifest, d.meta = manifest.db, manifest.meta
+	if err = cmp.Or(err, manifest.flaw); err == nil {
 		listed, entries, err = readManifest(d.manifest)
+	}
+	if err == nil {
+		err = d.loadShards(listed, entries)
+	}
+	if err == nil && len(d.shards) == 0 && len(d.faults) > 1 {
+		err = d.refuseStrayManifest()
 	}
 	switch {
 	case errors.Is(err, ErrInUse):
 		return inUse(d.path)
 	case errors.Is(err, failure.ErrDamaged):
-		return d.Advise(fmt.Errorf("%s: %w", d.file(ManifestName), failure.Mark(ErrNoManifest, err)))
-	case err != nil:
-		return err
+		return d.Advise(&ManifestError{Path: d.file(ManifestName), Cause: err})
+	case err == nil && manifest.torn:
+		d.blame(Fault{File: ManifestName, Problem: tornProblem, Behind: true})
 	}
+	return err
+}
 
+// A ManifestError says how a manifest is lost. It is ErrNoManifest, and damage.
+type ManifestError struct {
+	Path  string
+	Cause error
+}
+
+func (e *ManifestError) Error() string   { return e.Path + ": " + e.Cause.Error() }
+func (e *ManifestError) Unwrap() []error { return []error{ErrNoManifest, e.Cause} }
+
+// refuseStrayManifest blames a manifest that has no shard of its own, if several
+// shards agree on another search.
+func (d *Dir) refuseStrayManifest() error {
+	if other, votes, _ := identityOfShards(d.path); votes > 1 && other.Search != d.meta.Search {
+		return failure.Damaged("it belongs to another search (%s, of %v) than the shards", d.meta.Search, d.meta.Board)
+	}
+	return nil
+}
+
+// loadShards opens the shards that are listed or present. Their damage becomes
+// faults, not an error.
+func (d *Dir) loadShards(listed []string, entries []Entry) error {
 	present, err := shardFiles(d.path)
 	if err != nil {
 		return err
@@ -44,9 +79,11 @@ func (d *Dir) load() error {
 	held := map[string][]segment.Info{}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(listed, present...)))) {
 		if held[name], err = d.loadShard(name, expected[name]); errors.Is(err, failure.ErrDamaged) {
-			d.faults = append(d.faults, Fault{File: name, Problem: err.Error()})
+			d.blame(Fault{File: name, Problem: err.Error()})
 		} else if err != nil {
 			return err
+		} else if d.shards[name].torn {
+			d.blame(Fault{File: name, Problem: tornProblem, Behind: true})
 		}
 	}
 	d.reconcile(entries, held)
@@ -69,7 +106,7 @@ func shardFiles(path string) ([]string, error) {
 func (d *Dir) loadShard(name string, expected []uint64) ([]segment.Info, error) {
 	s := &shard{name: name, path: d.file(name)}
 	var err error
-	if s.db, s.meta, err = openBolt(s.path, d.writer != nil, d.writer.mapSize()); errors.Is(err, ErrInUse) {
+	if s.boltFile, err = openBolt(s.path, d.writer != nil, d.writer.mapSize()); errors.Is(err, ErrInUse) {
 		return nil, inUse(d.path)
 	} else if err != nil {
 		return nil, err
@@ -108,7 +145,7 @@ func (d *Dir) reconcile(listed []Entry, held map[string][]segment.Info) {
 		info, found := stored[at]
 		delete(stored, at)
 		switch {
-		case e.Shard == "" || found && info.Agrees(e.Info):
+		case e.Shard == "" && len(e.Holders) > 0 || found && info.Agrees(e.Info):
 			d.entries.Set(e.Range, &entry{Entry: e})
 		case found:
 			d.lose(e, Fault{File: e.Shard, Problem: fmt.Sprintf("segment %v differs from the manifest's record of it", e.Range)})
@@ -119,31 +156,46 @@ func (d *Dir) reconcile(listed []Entry, held map[string][]segment.Info) {
 	// What was written after the manifest's last commit.
 	for _, name := range slices.Sorted(maps.Keys(held)) {
 		for _, info := range held[name] {
-			if _, unlisted := stored[place{name, info.Range}]; unlisted && len(d.Held(info.Range)) == 0 {
+			at := place{name, info.Range}
+			if _, unlisted := stored[at]; !unlisted {
+				continue
+			}
+			if delete(stored, at); len(d.Held(info.Range)) == 0 {
 				d.set(d.arrival(info, name))
+			} else {
+				d.shards[name].spares = append(d.shards[name].spares, info.Range)
 			}
 		}
 	}
 	for _, e := range missing {
-		if len(d.Entries(e.Range)) == 0 {
-			d.lose(e, Fault{File: e.Shard, Problem: "it lacks segments that the manifest lists", Behind: true})
-		} else {
+		switch {
+		case len(d.Entries(e.Range)) > 0:
 			d.touch(e.Lo)
+		case e.Shard == "":
+			d.lose(e, awaitingRepair)
+		default:
+			d.lose(e, Fault{File: e.Shard, Problem: "it lacks segments that the manifest lists", Behind: true})
 		}
 	}
 }
 
-// lose records that a listed segment is not in its shard. A file has one fault,
-// the first that was found.
-func (d *Dir) lose(e Entry, fault Fault) {
-	if i := slices.IndexFunc(d.faults, func(f Fault) bool { return f.File == e.Shard }); i >= 0 {
-		fault = d.faults[i]
-	} else {
-		d.faults = append(d.faults, fault)
+// blame records a fault, and returns the one that its file keeps: the first, unless
+// a later one is graver.
+func (d *Dir) blame(fault Fault) Fault {
+	i := slices.IndexFunc(d.faults, func(f Fault) bool { return f.File == fault.File })
+	if i < 0 {
+		i, d.faults = len(d.faults), append(d.faults, fault)
+	} else if d.faults[i].Behind && !fault.Behind {
+		d.faults[i] = fault
 	}
-	d.lost.Set(e.Range, fault)
+	return d.faults[i]
+}
+
+// lose records that a listed segment is not in its shard.
+func (d *Dir) lose(e Entry, fault Fault) {
+	d.lost.Set(e.Range, loss{e.Info, d.blame(fault)})
 	d.touch(e.Lo)
-	if e.Shard = ""; len(e.Holders) > 0 {
+	if e.Shard = ""; len(e.Holders) > 0 && !d.repairing() {
 		d.entries.Set(e.Range, &entry{Entry: e})
 	}
 }

@@ -69,6 +69,8 @@ func (d *Dir) Sync() error {
 	for lo := range changed {
 		if e, found := d.entries.At(lo); found && e.Lo == lo {
 			entries[lo] = e.Entry
+		} else if gone, lost := d.lost.At(lo); lost && gone.Lo == lo {
+			entries[lo] = Entry{Info: gone.Info}
 		}
 	}
 	shards := slices.Sorted(maps.Keys(d.shards))
@@ -120,8 +122,12 @@ func (d *Dir) set(e *entry) {
 	d.touch(e.Lo)
 }
 
-// forget removes the entries that overlap r. The caller holds mu.
+// forget removes the entries and losses that overlap r. The caller holds mu.
 func (d *Dir) forget(r lattice.Range) {
+	for _, gone := range slices.Collect(d.lost.Overlapping(r)) {
+		d.lost.Delete(gone.Range)
+		d.touch(gone.Lo)
+	}
 	for _, old := range slices.Collect(d.entries.Overlapping(r)) {
 		d.entries.Delete(old.Range)
 		d.touch(old.Lo)

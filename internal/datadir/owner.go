@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"os"
 	"path/filepath"
@@ -121,8 +122,13 @@ func (o *owner) write() error {
 }
 
 func (o *owner) check() error {
-	if record, _, found := readOwner(filepath.Dir(o.file)); found && record.Run != o.record.Run {
+	record, _, found := readOwner(filepath.Dir(o.file))
+	if found && record.Run != o.record.Run {
 		return fmt.Errorf("%s was taken over by process %d on %q", filepath.Dir(o.file), record.PID, record.Host)
+	}
+	// Whoever took it over may have come and gone, and moved every page meanwhile.
+	if _, err := os.Lstat(o.file); !found && errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%s is gone: the directory was moved, cleared or taken over", o.file)
 	}
 	return nil
 }

@@ -23,8 +23,10 @@ var (
 // A shard is a bbolt file of segments.
 type shard struct {
 	name, path string
-	db         *bolt.DB
-	meta       Meta
+	boltFile
+	// spares are the segments that it held at opening although another shard
+	// answers for them: what an interrupted Evacuate leaves.
+	spares []lattice.Range
 }
 
 func shardName(id string) string { return "shard-" + id + ".db" }
@@ -50,6 +52,7 @@ func (s *shard) list(expected []uint64) (infos []segment.Info, damage error) {
 			damage = err
 		}
 	}
+	note(s.flaw)
 	note(s.db.View(func(tx *bolt.Tx) error {
 		var starts []uint64
 		note(guarded(func() error {

@@ -1,6 +1,7 @@
 package datadir
 
 import (
+	"fmt"
 	"runtime/debug"
 	"sync"
 
@@ -50,12 +51,7 @@ func (v *View) Find(rank uint64) (*segment.Segment, error) {
 	}
 	d.mu.RUnlock()
 	if holder == nil {
-		if fault, lost := d.lost.At(rank); lost {
-			return nil, failure.Damaged("%s", d.file(fault.String()))
-		} else if found && e.Shard == "" {
-			return nil, failure.NotSolved("that part of the search is only on its workers: ask their coordinator with --server, or run it again without --no-collect")
-		}
-		return nil, failure.NotSolved("the search has not reached it yet")
+		return nil, d.whyAbsent(rank)
 	}
 	if s, parsed := v.parsed.Load(e); parsed {
 		return s.(*segment.Segment), nil
@@ -64,9 +60,9 @@ func (v *View) Find(rank uint64) (*segment.Segment, error) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.txs[holder] == nil {
-		tx, err := holder.db.Begin(false)
+		tx, err := holder.begin()
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("%s: %w", holder.path, err)
 		}
 		v.txs[holder] = tx
 	}
@@ -79,6 +75,17 @@ func (v *View) Find(rank uint64) (*segment.Segment, error) {
 	}
 	v.parsed.Store(e, s)
 	return s, nil
+}
+
+func (d *Dir) whyAbsent(rank uint64) error {
+	d.mu.RLock()
+	defer d.mu.RUnlock()
+	if gone, lost := d.lost.At(rank); lost {
+		return failure.Damaged("%s", d.file(gone.fault.String()))
+	} else if e, found := d.entries.At(rank); found && e.Shard == "" {
+		return failure.NotSolved("that part of the search is only on its workers: ask their coordinator with --server, or run it again without --no-collect")
+	}
+	return failure.NotSolved("the search has not reached it yet")
 }
 
 // Guard calls read, and reports a fault in mapped memory as damage to its shard:

@@ -38,6 +38,9 @@ type Options struct {
 	// Salvage clears the directory of damaged shards, as Evacuate does, where
 	// otherwise they would be refused.
 	Salvage bool
+	// Repair is Salvage that keeps the manifest's record of each lost segment
+	// until its range is stored again or dropped. See Lost.
+	Repair bool
 }
 
 type writer struct {
@@ -46,6 +49,7 @@ type writer struct {
 
 	writing sync.Mutex // held across every change to the shards
 	turn    int
+	shunned []string // shards that are being evacuated
 
 	syncing sync.Mutex
 	changed map[uint64]bool // first ranks that the manifest is behind on; under Dir.mu
@@ -76,7 +80,7 @@ func OpenWritable(path string, options Options) (*Dir, error) {
 	}
 
 	d := &Dir{path: path, writer: &writer{Options: options, changed: map[uint64]bool{}, stale: true}}
-	if err = d.load(); err == nil && !options.Salvage {
+	if err = d.load(); err == nil && !options.Salvage && !options.Repair {
 		err = d.Damage()
 	}
 	if err == nil {
@@ -87,18 +91,37 @@ func OpenWritable(path string, options Options) (*Dir, error) {
 	if err != nil {
 		return nil, errors.Join(err, d.closeFiles())
 	}
-	d.removeTemporaries()
-	d.lost = lattice.RangeMap[Fault]{} // from here on they are just not solved yet
-	for _, fault := range d.faults {
-		if !fault.Behind {
-			if err := d.Evacuate(fault.File); err != nil {
-				d.writer.owner.release()
-				return nil, errors.Join(err, d.closeFiles())
-			}
-		}
+	if err := d.tidy(); err != nil {
+		d.writer.owner.release()
+		return nil, errors.Join(err, d.closeFiles())
 	}
 	return d, nil
 }
+
+// tidy clears away what crashes and damage have left.
+func (d *Dir) tidy() error {
+	d.removeTemporaries()
+	if !d.repairing() {
+		d.lost = lattice.RangeMap[loss]{} // from here on they are just not solved yet
+	}
+	var damaged []string
+	for _, fault := range d.faults {
+		if !fault.Behind {
+			damaged = append(damaged, fault.File)
+		}
+	}
+	for name, s := range d.shards {
+		// A spare would come back to life if the copy in use were dropped.
+		if !slices.Contains(damaged, name) && (s.torn || len(s.spares) > 0) {
+			if err := s.remove(s.spares); err != nil {
+				return d.writeError(name, err)
+			}
+		}
+	}
+	return d.Evacuate(damaged...)
+}
+
+func (d *Dir) repairing() bool { return d.writer != nil && d.writer.Repair }
 
 func create(path string, meta Meta) error {
 	if meta.Format = Format; meta.ID == "" {
@@ -158,16 +181,15 @@ func (d *Dir) Put(segments ...*segment.Segment) error {
 	if err := d.drop(replaced); err != nil || fresh.Len() == 0 {
 		return err
 	}
-	return d.store(slices.Collect(fresh.Overlapping(lattice.AllRanks)), "")
+	return d.store(slices.Collect(fresh.Overlapping(lattice.AllRanks)))
 }
 
-// store writes segments to the shard whose turn it is, but never to avoid. The
-// caller holds writing.
-func (d *Dir) store(segments []*segment.Segment, avoid string) error {
+// store writes segments to the shard whose turn it is. The caller holds writing.
+func (d *Dir) store(segments []*segment.Segment) error {
 	if err := d.writer.owner.check(); err != nil {
 		return err
 	}
-	target, err := d.nextShard(avoid)
+	target, err := d.nextShard()
 	if err != nil {
 		return err
 	}
@@ -183,22 +205,19 @@ func (d *Dir) store(segments []*segment.Segment, avoid string) error {
 	return nil
 }
 
-func (d *Dir) nextShard(avoid string) (*shard, error) {
+func (d *Dir) nextShard() (*shard, error) {
 	w := d.writer
-	names := slices.DeleteFunc(slices.Sorted(maps.Keys(d.shards)), func(name string) bool {
-		return name == avoid || slices.ContainsFunc(d.faults, func(f Fault) bool { return f.File == name && !f.Behind })
-	})
+	names := slices.DeleteFunc(slices.Sorted(maps.Keys(d.shards)), func(name string) bool { return slices.Contains(w.shunned, name) })
 	if w.turn++; len(names) >= w.Shards {
 		return d.shards[names[w.turn%len(names)]], nil
 	}
 
 	dir := d.Meta()
-	s := &shard{meta: Meta{Format: Format, Search: dir.Search, ID: NewID(), Board: dir.Board, BlockSize: dir.BlockSize}}
-	s.name = shardName(s.meta.ID)
-	s.path = d.file(s.name)
-	err := createBolt(s.path, s.meta, segmentsBucket)
+	meta := Meta{Format: Format, Search: dir.Search, ID: NewID(), Board: dir.Board, BlockSize: dir.BlockSize}
+	s := &shard{name: shardName(meta.ID), path: d.file(shardName(meta.ID))}
+	err := createBolt(s.path, meta, segmentsBucket)
 	if err == nil {
-		s.db, _, err = openBolt(s.path, true, w.mapSize())
+		s.boltFile, err = openBolt(s.path, true, w.mapSize())
 	}
 	if err != nil {
 		return nil, d.writeError(s.name, err)
@@ -218,18 +237,29 @@ func (d *Dir) Drop(ranges ...lattice.Range) error {
 }
 
 func (d *Dir) drop(ranges []lattice.Range) error {
-	if len(ranges) == 0 {
-		return nil
-	}
-	byShard := map[string][]lattice.Range{}
+	var doomed []Entry
 	d.mu.Lock()
 	for _, r := range ranges {
 		for e := range d.entries.Overlapping(r) {
-			byShard[e.Shard] = append(byShard[e.Shard], e.Range)
+			doomed = append(doomed, e.Entry)
 		}
 		d.forget(r)
 	}
 	d.mu.Unlock()
+	return d.erase(doomed)
+}
+
+// erase deletes forgotten segments from their shards. The caller holds writing.
+func (d *Dir) erase(entries []Entry) error {
+	if len(entries) == 0 {
+		return nil
+	} else if err := d.writer.owner.check(); err != nil {
+		return err
+	}
+	byShard := map[string][]lattice.Range{}
+	for _, e := range entries {
+		byShard[e.Shard] = append(byShard[e.Shard], e.Range)
+	}
 	delete(byShard, "")
 	for name, doomed := range byShard {
 		if err := d.shards[name].remove(doomed); err != nil {

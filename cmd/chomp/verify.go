@@ -1,0 +1,64 @@
+package main
+
+import (
+	"cmp"
+	"math"
+	"math/rand/v2"
+
+	"github.com/spf13/cobra"
+
+	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/verify"
+)
+
+func init() { verbs = append(verbs, newVerifyCommand) }
+
+func newVerifyCommand() *cobra.Command {
+	var (
+		flags                 databaseFlags
+		sample, seed, threads count
+		options               verify.Options
+	)
+	cmd := &cobra.Command{
+		Use:     "verify",
+		GroupID: checkGroup,
+		Short:   "Check a database's files, and its answers against the rules",
+		Long: `Checks a database, changes nothing, lists every fault and prints the command
+that mends them. It exits with 3 if there are any.
+
+  always       every checksum, and the shards against the manifest.
+               Misses answers that were wrong when they were saved.
+  --sample N   N positions, P and N alike, against the rules and their transposes.
+               Misses wrong answers outside the sample.
+  --recompute  every position, by the sieve again, in other blocks.
+               Misses a mistake that the sieve makes both times.
+  --full       every position against the rules, by code that shares nothing with
+               the sieve. Misses nothing, and says first how long it will take.`,
+		Example: `  chomp verify --db chomp-10x42
+  chomp verify --db chomp-20x20 --sample 1000000
+  chomp verify --db chomp-8x10 --full --recompute`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			path, err := flags.path(cmd)
+			if err != nil {
+				return err
+			}
+			options.Sample, options.Seed = sample.value, cmp.Or(seed.value, 1+rand.Uint64N(math.MaxUint32))
+			options.Threads, options.Progress = int(threads.value), cmd.ErrOrStderr()
+			report, err := verify.Check(cmd.Context(), path, options)
+			if err != nil {
+				return err
+			} else if wantsJSON(cmd) {
+				return cmp.Or(printJSON(cmd, report), report.Err())
+			}
+			return cmp.Or(printText(cmd, report.String()), report.Err())
+		},
+	}
+	registerDB(cmd, &flags.db, "a chomp-* directory here")
+	sample.register(cmd, "sample", math.MaxInt64, "also check this many positions against the rules")
+	seed.register(cmd, "seed", math.MaxInt64, "choose the same sample as an earlier run (default: a new one)")
+	threads.register(cmd, "threads", search.MaxThreads, "threads to check with (default: one a core)")
+	cmd.Flags().BoolVar(&options.Full, "full", false, "also check every position against the rules")
+	cmd.Flags().BoolVar(&options.Recompute, "recompute", false, "also solve again under another plan, and compare")
+	return cmd
+}

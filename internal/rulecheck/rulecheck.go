@@ -1,0 +1,85 @@
+// Package rulecheck holds stored outcomes against the rules of Chomp: no move leads
+// from a P-position to another, and some move leads from every N-position to one.
+// Only the true outcomes satisfy both everywhere.
+//
+// It imports nothing from the rest of the project. It ranks positions and makes
+// moves by itself, so a mistake in the lattice or the sieve cannot hide here too.
+package rulecheck
+
+import (
+	"errors"
+	"sort"
+)
+
+// ErrUnavailable is what a Store returns for ranks that it has no answers for.
+var ErrUnavailable = errors.New("no stored answer")
+
+// A Store gives the answers to be checked. One goroutine uses it at a time.
+type Store interface {
+	// Each passes the P ranks from lo up to hi to visit, in rising batches.
+	Each(lo, hi uint64, visit func(ranks []uint64)) error
+	// IsP is quickest when ranks rise from call to call.
+	IsP(rank uint64) (bool, error)
+}
+
+// A Breach is a way in which a stored outcome is wrong.
+type Breach int
+
+// The breaches.
+const (
+	FalseP     Breach = iota // stored as P, with a move to a stored P
+	FalseN                   // stored as N, with no such move
+	Asymmetric               // stored with another outcome than its transpose
+)
+
+// A Report receives each breach, with the rank of its position.
+type Report func(breach Breach, rank uint64)
+
+// A Box numbers the positions of a board in lexicographic order, from the empty
+// board at 0. A position is the lengths of all its rows, zeros included.
+type Box struct {
+	rows, cols int
+	// before[row][n] counts the ways to fill this row and those below it so that
+	// this one has fewer than n cells. A rank is the sum of one entry for each row.
+	before [][]uint64
+}
+
+// NewBox returns the Box of a board whose ranks fit 63 bits.
+func NewBox(rows, cols int) *Box {
+	b := &Box{rows: rows, cols: cols, before: make([][]uint64, rows)}
+	for row := rows - 1; row >= 0; row-- {
+		b.before[row] = make([]uint64, cols+2)
+		for n := range cols + 1 {
+			b.before[row][n+1] = b.before[row][n] + b.fillings(row+1, n)
+		}
+	}
+	return b
+}
+
+// fillings counts the ways to fill the rows from row on with at most n cells each.
+func (b *Box) fillings(row, n int) uint64 {
+	if row == b.rows {
+		return 1
+	}
+	return b.before[row][n+1]
+}
+
+// SquareRanks returns how many ranks, from 0, have their transposes in the box.
+func (b *Box) SquareRanks() uint64 { return b.fillings(0, min(b.rows, b.cols)) }
+
+func (b *Box) rank(position []int) (rank uint64) {
+	for row, n := range position {
+		rank += b.before[row][n]
+	}
+	return rank
+}
+
+// Position returns the row lengths of a rank.
+func (b *Box) Position(rank uint64) []int {
+	position := make([]int, b.rows)
+	for row, before := range b.before {
+		position[row] = sort.Search(b.cols, func(n int) bool { return before[n+1] > rank })
+		rank -= before[position[row]]
+	}
+	return position
+}
