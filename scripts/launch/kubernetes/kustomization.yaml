@@ -1,0 +1,20 @@
+# The settings of one search. See docs/operations.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+resources:
+  - coordinator.yaml
+  - workers.yaml
+images:
+  - name: chomp
+    newName: registry.example.com/chomp
+    newTag: v1
+configMapGenerator:
+  - name: chomp-search
+    literals:
+      - BOARD=20x20
+replicas:
+  - name: chomp-worker
+    count: 4
+patches:
+  - path: restricted.yaml
+    target: {kind: StatefulSet|Deployment}

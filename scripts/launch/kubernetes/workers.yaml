@@ -1,0 +1,30 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: chomp-worker
+spec:
+  selector:
+    matchLabels: &labels {app.kubernetes.io/name: chomp, app.kubernetes.io/component: worker}
+  template:
+    metadata:
+      labels: *labels
+    spec:
+      # The time that an evicted worker has to hand over its results.
+      terminationGracePeriodSeconds: 300
+      containers:
+        - name: worker
+          image: chomp
+          args: [worker, "--join=chomp-coordinator:7420", --data=/data/worker, "--listen=:7421", --token-file=/etc/chomp/token, --threads=4, --memory=4GiB]
+          ports:
+            - {name: peers, containerPort: 7421}
+          resources:
+            requests: {cpu: "4", memory: 5Gi, ephemeral-storage: 10Gi}
+            limits: {memory: 5Gi}
+          volumeMounts:
+            - {name: scratch, mountPath: /data}
+            - {name: token, mountPath: /etc/chomp, readOnly: true}
+      volumes:
+        - name: scratch
+          emptyDir: {}
+        - name: token
+          secret: {secretName: chomp-token, defaultMode: 0440}
