@@ -37,7 +37,9 @@ func BenchmarkMillionBlocks(b *testing.B) {
 			b.Fatal(err)
 		}
 		b.ReportMetric(float64(setup.Blocks), "blocks")
-		b.ReportMetric(float64(peak())/(1<<20), "peak-MiB")
+		most := peak()
+		b.ReportMetric(float64(most.held)/(1<<20), "peak-MiB")
+		b.ReportMetric(float64(most.live)/(1<<20), "live-MiB")
 		b.ReportMetric(float64(setup.Blocks)/b.Elapsed().Seconds(), "leases/s")
 	}
 }
@@ -107,22 +109,26 @@ func standIn(ctx context.Context, address, name string) error {
 	}
 }
 
-// watchMemory samples what the runtime holds of the system's memory, garbage
-// included. Its result stops it, and returns the most that it saw.
-func watchMemory(ctx context.Context) (peak func() uint64) {
+type memory struct {
+	held uint64 // of the system's, garbage included
+	live uint64 // of the heap, after a collection
+}
+
+// watchMemory samples the runtime. Its result stops it, and returns the most that it saw.
+func watchMemory(ctx context.Context) (peak func() memory) {
 	runtime.GC()
 	ctx, stop := context.WithCancel(ctx)
-	result := make(chan uint64, 1)
+	result := make(chan memory, 1)
 	go func() {
-		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}}
-		var most uint64
+		samples := []metrics.Sample{{Name: "/memory/classes/total:bytes"}, {Name: "/memory/classes/heap/released:bytes"}, {Name: "/gc/heap/live:bytes"}}
+		var most memory
 		for ; ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
 			metrics.Read(samples)
-			most = max(most, samples[0].Value.Uint64()-samples[1].Value.Uint64())
+			most = memory{max(most.held, samples[0].Value.Uint64()-samples[1].Value.Uint64()), max(most.live, samples[2].Value.Uint64())}
 		}
 		result <- most
 	}()
-	return func() uint64 {
+	return func() memory {
 		stop()
 		return <-result
 	}

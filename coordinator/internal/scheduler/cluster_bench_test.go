@@ -1,3 +1,5 @@
+//go:build unix
+
 package scheduler
 
 import (
@@ -5,6 +7,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"syscall"
 	"testing"
 	"time"
 
@@ -15,6 +18,15 @@ import (
 )
 
 var simulatedBlockSize = flag.Uint64("block-size", 0, "of the simulated cluster's plan; 0 for the coordinator's choice")
+
+// cpuTime is the process's, so that a busy machine does not inflate the costs.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
 
 // measurePaces times the real kernel on blocks of 19x19, and returns their seconds
 // a position, each times what the cost model says that a position of plan costs
@@ -31,11 +43,11 @@ func measurePaces(b *testing.B, plan *lattice.Plan) []float64 {
 	scale, paces := modelled(plan)/modelled(small), slices.Repeat([]float64{math.Inf(1)}, samples)
 	for range rounds {
 		for i := range paces {
-			block, start := small.BlockAt(small.Positions()*uint64(2*i+1)/(2*samples)), time.Now()
+			block, start := small.BlockAt(small.Positions()*uint64(2*i+1)/(2*samples)), cpuTime(b)
 			if _, err := kernel.Segment(b.Context(), block, solved, "", nil); err != nil {
 				b.Fatal(err)
 			}
-			paces[i] = min(paces[i], scale*time.Since(start).Seconds()/float64(small.BlockRanks(block).Len()))
+			paces[i] = min(paces[i], scale*(cpuTime(b)-start).Seconds()/float64(small.BlockRanks(block).Len()))
 		}
 	}
 	return paces

@@ -49,8 +49,11 @@ func recoverFromLoss(b *testing.B, s *Scheduler) {
 	orders := s.Dispatch().Orders
 	b.ReportMetric(time.Since(began).Seconds(), "s-loss")
 	var longest time.Duration
-	for ; len(orders) > 0; orders = orders[1:] {
-		order, start := orders[0], time.Now()
+	for len(orders) > 0 || s.parks >= parksPerDispatch {
+		order, start := &Order{}, time.Now()
+		if len(orders) > 0 {
+			order, orders = orders[0], orders[1:]
+		}
 		for _, l := range order.Leases {
 			s.Hold(order.Store, result(l.Outputs[0], order.Store), false)
 			s.Report(order.Store, Report{ID: l.ID, Stage: Finished})

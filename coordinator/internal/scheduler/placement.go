@@ -17,6 +17,9 @@ const (
 	// one block in every few goes to anyone, which costs traffic and saves time.
 	scatterAbove = 32
 	scatterEvery = 4
+
+	// parksPerDispatch keeps one call short after a great loss. The next goes on.
+	parksPerDispatch = 1024
 )
 
 // place returns the worker that should get a block, if any.
@@ -39,7 +42,7 @@ type round struct {
 // Where blocks are scarce they are shared out evenly, because whoever computes a
 // block must then serve it, and links are what a large cluster runs out of.
 func (s *Scheduler) grantLeases() {
-	s.usable.workers, s.usable.threads = 0, 0
+	s.usable.workers, s.usable.threads, s.parks = 0, 0, 0
 	for _, w := range s.roster {
 		if w.usable() {
 			s.usable.workers, s.usable.threads = s.usable.workers+1, s.usable.threads+w.Threads
@@ -55,7 +58,7 @@ func (s *Scheduler) grantLeases() {
 		{perThread: leasesAheadPerThread, onlyNear: true, reserve: others},
 		{perThread: leasesAheadPerThread, reserve: 2 * others},
 	} {
-		for again := true; again; {
+		for again := true; again && s.parks < parksPerDispatch; {
 			again = s.grantRound(r)
 		}
 	}
@@ -64,7 +67,7 @@ func (s *Scheduler) grantLeases() {
 // grantRetries gives each block that has failed to a worker with the cleanest
 // record, even if that means waiting: one bad machine must not use up its attempts.
 func (s *Scheduler) grantRetries() {
-	for t := s.retries.first(); t != nil; t = s.retries.first() {
+	for t := s.retries.first(); t != nil && s.parks < parksPerDispatch; t = s.retries.first() {
 		if s.park(t) {
 			continue
 		}

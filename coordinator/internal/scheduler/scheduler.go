@@ -82,6 +82,7 @@ type Scheduler struct {
 	leased     map[uint64]*lease
 	blamed     map[uint64][]*worker // one for each failure
 	redos      int                  // tasks that a loss made; while there are none, every task has its sources
+	parks      int                  // in this Dispatch
 	blocksDone uint64
 	lastLease  uint64
 	unplaced   bool // ignore where data lies, to measure what placement saves

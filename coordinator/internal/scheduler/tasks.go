@@ -136,6 +136,7 @@ func (s *Scheduler) park(t *task) bool {
 	gaps := s.covered.Gaps(sources[i])
 	awaited := s.Plan.BlockRanks(s.Plan.BlockAt(gaps[len(gaps)-1].Hi - 1)).Lo
 	s.dequeue(t)
+	s.parks++
 	s.parked[awaited], t.parked = append(s.parked[awaited], t), true
 	return true
 }
