@@ -30,7 +30,7 @@ func TestHuntTo200Cells(t *testing.T) {
 	dir, want := t.TempDir(), known.Openings()
 	var boards []string
 	for _, o := range decodeLines[query.Opening](t, runIn(t, dir, "", "hunt", "--max-cells", "200", "--min", "2", "--json").expect(t, 0).stdout) {
-		if boards = append(boards, o.Board.String()); !slices.Equal(o.WinningMoves, want[o.Board]) {
+		if boards = append(boards, o.String()); !slices.Equal(o.WinningMoves, want[o.Board]) {
 			t.Errorf("got %+v, want %v", o, want[o.Board])
 		}
 	}

@@ -110,7 +110,10 @@ func FuzzReaderYieldsOnlyPositions(f *testing.F) {
 
 func numbered(n int, p lattice.Position) func(func(Item) bool) {
 	return func(yield func(Item) bool) {
-		for i := 0; i < n && yield(Item{Line: i, Position: p}); i++ {
+		for i := range n {
+			if !yield(Item{Line: i, Position: p}) {
+				return
+			}
 		}
 	}
 }

@@ -58,7 +58,7 @@ func readHeader(text string) (*header, error) {
 			continue
 		}
 		if i := slices.IndexFunc(names, func(name string) bool { return slices.Contains(notRowNames, name) }); i >= 0 {
-			suspect = fmt.Errorf("column %d of the header, %s, is not a row length; name the columns to read position, or row1, row2, ...", i+1, notation.Quote(names[i]))
+			suspect = fmt.Errorf("column %d of the header, %s, is not a row length; call the column to read position, or the columns row1, row2 and so on", i+1, notation.Quote(names[i]))
 		}
 	}
 	return nil, suspect
