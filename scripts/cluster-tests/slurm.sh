@@ -68,11 +68,8 @@ db="$work/drained $awkward"
 throttle
 # Slurm looks at time limits every 30 s, so the signal comes 15 to 45 s into a run.
 submit drained --time 2 --signal B:USR1@75
-await_blocks "$db" 20 2
+await 60 'the address' test -s "$db.run/address"
 first_address=$(<"$db.run/address")
-expect_secret "$db.run/token"
-"$CHOMP" status --server "$first_address" --token-file "$db.run/token" >/dev/null
-[[ -n $(find scratch-node* -name 'shard-*') ]] || fail "the workers are not using their nodes' scratch"
 scontrol update NodeName="${first_address%:*}" State=DRAIN Reason='the next run must move'
 await 120 'the requeue' grep -q requeueing "$log"
 saved=$(stopped_midway "$db")
@@ -82,6 +79,7 @@ if grep 'Exited with exit code' "$log"; then fail 'a drained worker failed'; fi
 pass "the time limit's signal drains the workers, at block $saved"
 
 await_job COMPLETED
+expect_secret "$db.run/token"
 second_address=$(<"$db.run/address")
 [[ ${second_address%:*} != "${first_address%:*}" ]] || fail 'the requeued job ran on the same node'
 expect_resumed "$log" "$saved"
@@ -101,14 +99,17 @@ pass 'the job fails when every worker does'
 
 throttle
 submit cancelled
-await_blocks "$db" 20 2
+await_blocks "$db" 20 1
+expect_secret "$db.run/token"
+"$CHOMP" status --server "$(<"$db.run/address")" --token-file "$db.run/token" >/dev/null
+[[ -n $(find scratch-node* -name 'shard-*') ]] || fail "the workers are not using their nodes' scratch"
 scancel "$job"
 await_job CANCELLED
 saved=$(stopped_midway "$db")
 pass "scancel keeps the progress, at block $saved, and does not requeue"
 
 submit killed --nodelist node1,node2
-await_blocks "$db" $((saved + 20)) 2
+await_blocks "$db" $((saved + 20)) 1
 kill -KILL "$(jq .pid "$db/owner.json")"
 await_job FAILED
 unthrottle

@@ -81,6 +81,8 @@ start() {
 	if on_coordinator runs; then
 		token=$(on_coordinator print_token | tail -n 1) # a login script may print too
 		on_workers start "${worker_flags[@]}" || failed=1
+	else
+		failed=1
 	fi
 	# Workers that came too late to be dismissed would wait for another coordinator.
 	if on_coordinator has_ended; then
