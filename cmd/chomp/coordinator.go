@@ -54,7 +54,7 @@ for that token too, over TLS beyond loopback, unless --public opens it to all.`,
 			return explainInterruption(cmd, request, f.run(cmd, request))
 		},
 	}
-	f.searchFlags.register(cmd)
+	f.register(cmd)
 	flags := cmd.Flags()
 	flags.Lookup("threads").Usage = "threads of all workers together, to size the blocks for (default: to suit the board)"
 	flags.StringVar(&f.listen, "listen", "127.0.0.1:7420", "`HOST:PORT` for workers and clients")
@@ -115,7 +115,7 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 	c.Register(server)
 	stopQueries := local.ServeQueries(config.Dir, c.Database(), config.Log)
 	stopServing := ports.serve(server, web.Config{DB: c.Database(), Metrics: c.Metrics(), Log: config.Log})
-	config.Log.Info("coordinating", "board", setup.Plan.Board.String(), "db", request.Path, "blocks", setup.Blocks, "layers", setup.Plan.Layers())
+	config.Log.Info("coordinating", "board", setup.Plan.String(), "db", request.Path, "blocks", setup.Blocks, "layers", setup.Plan.Layers())
 
 	stopLogging := progress.Every(func() { config.Log.Info(progress.Line(c.Status())) })
 	err = c.Wait(cmd.Context())

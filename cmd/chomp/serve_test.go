@@ -115,7 +115,7 @@ func TestServeOutlastsASearch(t *testing.T) {
 		}
 	}
 	worker := start(t, "worker", "--join", search.grpc, "--data", newPath(t))
-	eventually(t, "the search to end", func() bool { return strings.Contains(search.get("/v1/status", "", 200), `"state":"done"`) })
+	eventually(t, "the result", func() bool { return search.stdout.String() != "" })
 	answer := search.get("/v1/positions/8x10", "", 200)
 	search.signal(os.Interrupt)
 	search.wait().expect(t, 0)

@@ -122,7 +122,7 @@ func TokenMismatch(ctx context.Context, address string, dial Dialer, secret *Sec
 	defer cancel()
 	conn, err := dial(ctx)
 	if err != nil {
-		return nil //nolint:nilerr // the server is down, which says nothing about tokens
+		return nil // the server is down, which says nothing about tokens
 	}
 	defer func() { _ = conn.Close() }()
 	probe := &tls.Config{MinVersion: tls.VersionTLS13, NextProtos: []string{"h2"}, InsecureSkipVerify: true, VerifyConnection: secret.verify}

@@ -28,7 +28,7 @@ func TestTokens(t *testing.T) {
 	handler := s.handler(Access{Secret: shared})
 	for header, status := range map[string]int{
 		"Bearer " + token: 200, "bearer " + token: 200,
-		"": 401, "Bearer ": 401, token: 401, "Bearer " + token[1:]: 401, "Bearer " + token + "x": 401, "Basic " + token: 401,
+		"": 401, "Bearer": 401, token: 401, "Bearer " + token[1:]: 401, "Bearer " + token + "x": 401, "Basic " + token: 401,
 	} {
 		r := request("/v1/status")
 		r.Header.Set("Authorization", header)
