@@ -1,0 +1,256 @@
+package main
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/isa"
+	"github.com/chomp-cluster/chomp/internal/known"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/sieve"
+)
+
+type verifyLine struct {
+	OK, Complete   bool
+	Damaged        []string
+	Digest, Repair string
+	Computed       int `json:"blocks_computed"`
+}
+
+func verifyFinds(t *testing.T, db, file string, flags ...string) verifyLine {
+	t.Helper()
+	report := decodeLines[verifyLine](t, run(t, append([]string{"verify", "--json", "--db", db}, flags...)...).expect(t, 3).stdout)[0]
+	if report.OK || report.Digest != "" || !strings.Contains(strings.Join(report.Damaged, "\n"), file) {
+		t.Fatalf("want %s named, got %+v", file, report)
+	}
+	return report
+}
+
+// repairAsAdvised runs the command in a report on an 8x10, and returns how many
+// blocks it computed.
+func repairAsAdvised(t *testing.T, db string, report verifyLine) int {
+	t.Helper()
+	flags := strings.Fields(report.Repair)[4:]
+	mended := decode[verifyLine](t, run(t, append([]string{"repair", "--json", "--db", db}, flags...)...))
+	after := decode[verifyLine](t, run(t, "verify", "--json", "--full", "--db", db))
+	if want := known.Totals(8, 10).Digest; mended.Digest != want || after.Digest != want {
+		t.Fatalf("want digest %s, got %+v and then %+v", want, mended, after)
+	}
+	return mended.Computed
+}
+
+func verifyEdit(t *testing.T, db string, edit func(dir *datadir.Dir, entries []datadir.Entry)) {
+	t.Helper()
+	dir, err := datadir.OpenWritable(db, datadir.Options{})
+	check(t, err)
+	edit(dir, dir.Entries(lattice.AllRanks))
+	check(t, dir.Close())
+}
+
+func TestVerifyNamesDamagedFilesAndRepairRestoresTheDigest(t *testing.T) {
+	sound, other := solved(t, "8x10", "--block-size", "2000"), solved(t, "8x9")
+	var victim datadir.Entry
+	var encoded []byte
+	var inShard int
+	verifyEdit(t, sound, func(dir *datadir.Dir, entries []datadir.Entry) {
+		victim = entries[len(entries)-2]
+		s, err := dir.Copy(victim.Range)
+		check(t, err)
+		encoded, inShard = s.Encoded(), len(slices.DeleteFunc(entries, func(e datadir.Entry) bool { return e.Shard != victim.Shard }))
+	})
+	read := func(path string) []byte {
+		content, err := os.ReadFile(path)
+		check(t, err)
+		return content
+	}
+	shard, size := read(filepath.Join(sound, victim.Shard)), os.Getpagesize()
+	flipped := slices.Clone(encoded)
+	flipped[len(flipped)-1] ^= 1
+	zeroed := slices.Clone(shard)
+	for at := 0; bytes.Contains(zeroed, encoded); clear(zeroed[at : at+size]) { // free pages may hold old copies
+		at = bytes.Index(zeroed, encoded) / size * size
+	}
+	questions := [][]string{{"query", "8x10", "10,10,8,5", "5,3"}, {"openings"}, {"solve", "8x10"}, {"status"}}
+	ask := func(t *testing.T, db string, question []string) outcome {
+		return run(t, slices.Concat(question, []string{"--json", "--db", db})...)
+	}
+	var answers string
+	for _, question := range questions[:2] {
+		answers += ask(t, sound, question).expect(t, 0).stdout
+	}
+
+	for _, c := range []struct {
+		name, file string
+		content    []byte // nil deletes the file
+		mostBlocks int
+	}{
+		{"flipped bit", victim.Shard, bytes.ReplaceAll(shard, encoded, flipped), 1},
+		{"zeroed page", victim.Shard, zeroed, inShard},
+		{"zeroed meta page", victim.Shard, slices.Concat(make([]byte, size), shard[size:]), inShard},
+		{"truncated", victim.Shard, shard[:3*size], inShard},
+		{"empty", victim.Shard, []byte{}, inShard},
+		{"deleted", victim.Shard, nil, inShard},
+		{"replaced by another search's", victim.Shard, read(shardsOf(t, other)[0]), inShard},
+		{"joined by another search's", filepath.Base(shardsOf(t, other)[0]), read(shardsOf(t, other)[0]), 0},
+		{"deleted manifest", datadir.ManifestName, nil, 0},
+		{"another search's manifest", datadir.ManifestName, read(filepath.Join(other, datadir.ManifestName)), 0},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			db := copyOf(t, sound)
+			if c.content == nil {
+				check(t, os.Remove(filepath.Join(db, c.file)))
+			} else {
+				check(t, os.WriteFile(filepath.Join(db, c.file), c.content, 0o644))
+			}
+			before := fingerprint(t, db)
+			report := verifyFinds(t, db, c.file, "--full", "--recompute", "--sample", "100")
+			if fingerprint(t, db) != before {
+				t.Fatal("verify wrote")
+			}
+			for i, question := range questions {
+				if testing.Short() && i > 0 {
+					break
+				}
+				o := ask(t, copyOf(t, db), question)
+				if o.code != 0 {
+					o.expect(t, 3, c.file)
+				} else if question[0] == "solve" {
+					knownResult(t, o)
+				}
+				for line := range strings.Lines(o.stdout) {
+					if i < 2 && !strings.Contains(line, `"error"`) && !strings.Contains(answers, line) {
+						t.Fatalf("%q gave a wrong answer: %s", question, line)
+					}
+				}
+			}
+			if computed := repairAsAdvised(t, db, report); computed > c.mostBlocks {
+				t.Fatalf("it computed %d blocks, want at most %d", computed, c.mostBlocks)
+			}
+		})
+	}
+
+	t.Run("manifest and shard deleted", func(t *testing.T) {
+		db := copyOf(t, sound)
+		check(t, errors.Join(os.Remove(filepath.Join(db, datadir.ManifestName)), os.Remove(filepath.Join(db, victim.Shard))))
+		if computed := repairAsAdvised(t, db, verifyFinds(t, db, datadir.ManifestName)); computed == 0 {
+			t.Fatal("it computed nothing")
+		}
+	})
+}
+
+// verifyMiscomputed returns an 8x10 in which one block lost its P-positions, and
+// the search went on from there.
+func verifyMiscomputed(t *testing.T) (db string, wrong datadir.Entry, blocks int) {
+	db = solved(t, "8x10", "--block-size", "2000")
+	verifyEdit(t, db, func(dir *datadir.Dir, entries []datadir.Entry) {
+		box, err := lattice.NewBox(dir.Meta().Board)
+		check(t, err)
+		var list segment.List
+		kernel := sieve.New(box, isa.Best())
+		for i, e := range entries {
+			s, err := kernel.Segment(t.Context(), slices.Collect(box.BlocksOf(e.Range))[0], list, "faulty", nil)
+			if i == 2 {
+				s, err = new(segment.Builder).Finish(e.Range, "faulty")
+			}
+			check(t, err)
+			list = append(list, s)
+		}
+		check(t, dir.Put(list...))
+		wrong, blocks = dir.Entries(entries[2].Range)[0], len(entries)
+	})
+	return db, wrong, blocks
+}
+
+func TestAWrongAnswerUnderAValidChecksumIsCaughtAndRepaired(t *testing.T) {
+	planted, wrong, blocks := verifyMiscomputed(t)
+	if report := decode[verifyLine](t, run(t, "verify", "--json", "--db", planted)); report.Digest == known.Totals(8, 10).Digest {
+		t.Fatal("nothing was planted")
+	}
+	for _, tier := range []string{"--full", "--recompute", "--sample=2000"} {
+		db := copyOf(t, planted)
+		report := verifyFinds(t, db, wrong.Shard, tier, "--seed=1")
+		computed := repairAsAdvised(t, db, report)
+		if sampled := strings.HasPrefix(tier, "--sample"); sampled && !strings.Contains(strings.Join(report.Damaged, ""), "transpose") || !sampled && computed >= blocks {
+			t.Fatalf("%s: computed %d of %d blocks after %+v", tier, computed, blocks, report)
+		}
+	}
+
+	// Once the wrong block is lost, only the manifest's record of it gives it away,
+	// and that outlasts a repair that died after clearing the damage.
+	check(t, os.Remove(filepath.Join(planted, wrong.Shard)))
+	dir, err := datadir.OpenWritable(planted, datadir.Options{Repair: true})
+	check(t, err)
+	check(t, dir.Close())
+	repairAsAdvised(t, planted, verifyFinds(t, planted, "a repair has yet"))
+}
+
+func TestVerifyAndRepairOfAPartOfABox(t *testing.T) {
+	db := solved(t, "8x10", "--block-size", "2000")
+	var lost datadir.Entry
+	verifyEdit(t, db, func(dir *datadir.Dir, entries []datadir.Entry) {
+		half := entries[len(entries)/2]
+		check(t, dir.Drop(lattice.Range{Lo: half.Lo, Hi: lattice.AllRanks.Hi}))
+		dir.SetHolders(half.Info, []string{"a worker"})
+		lost = entries[1]
+	})
+	before := run(t, "verify", "--db", db, "--full", "--recompute", "--sample", "500").expect(t, 0, "no digest", "on workers")
+	check(t, os.Remove(filepath.Join(db, lost.Shard)))
+	verifyFinds(t, db, lost.Shard)
+	run(t, "repair", "--db", db).expect(t, 0, "chomp solve 8x10")
+	coverage := strings.Split(before.stdout, "\n")[2]
+	run(t, "verify", "--db", db, "--full").expect(t, 0, coverage, "on workers")
+
+	verifyEdit(t, db, func(dir *datadir.Dir, entries []datadir.Entry) { // as --no-collect leaves it
+		check(t, dir.Drop(lattice.AllRanks))
+		for _, e := range entries {
+			dir.SetHolders(e.Info, []string{"a worker"})
+		}
+	})
+	run(t, "verify", "--db", db, "--full").expect(t, 4, "on workers", "no answer could be checked")
+	run(t, "repair", "--db", db).expect(t, 0, "0 blocks computed")
+}
+
+func TestVerifyAndRepairLeaveAloneWhatTheyShould(t *testing.T) {
+	db := solved(t, "4x5")
+	verifyEdit(t, db, func(*datadir.Dir, []datadir.Entry) {
+		run(t, "verify", "--db", db).expect(t, 1, "in use")
+		run(t, "repair", "--db", db).expect(t, 1, "in use")
+	})
+	for _, file := range append(shardsOf(t, db), filepath.Join(db, datadir.ManifestName), db) {
+		check(t, os.Chmod(file, 0o555))
+		t.Cleanup(func() { check(t, os.Chmod(file, 0o755)) })
+	}
+	before := fingerprint(t, db)
+	run(t, "verify", "--db", db, "--full", "--recompute", "--sample", "1000").expect(t, 0, known.Totals(4, 5).Digest)
+	run(t, "repair", "--db", db).expect(t, 0, "are sound", known.Totals(4, 5).Digest)
+	run(t, "repair", "--db", db, "--ranks", "126").expect(t, 2, "outside 4x5")
+	run(t, "repair", "--db", db, "--ranks", "x").expect(t, 2, "not a rank")
+	run(t, "verify", "--db", db, "--sample", "0").expect(t, 2)
+	run(t, "verify", "--db", newPath(t)).expect(t, 2, "holds no database")
+	if fingerprint(t, db) != before {
+		t.Fatal("the directory changed")
+	}
+}
+
+func TestARepairThatIsStoppedGoesOn(t *testing.T) {
+	db := solved(t, "8x10", "--block-size", "50")
+	for _, shard := range shardsOf(t, db) {
+		check(t, os.Remove(shard))
+	}
+	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
+		p := start(t, "repair", "--db", db, "--threads", "1")
+		p.awaitLog("computing .* again")
+		p.signal(signal)
+		if o := p.wait(); signal == os.Interrupt {
+			o.expect(t, 130, "progress saved")
+		}
+	}
+	repairAsAdvised(t, db, verifyFinds(t, db, "a repair has yet"))
+}
