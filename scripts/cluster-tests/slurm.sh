@@ -50,6 +50,13 @@ submit() {
 	job=$(sbatch --parsable --nodes 2 --output "$log" "${@:2}" "$launchers/slurm.sbatch" "$db" "${search[@]}")
 }
 
+# A running search's directory answers only on its coordinator's node.
+has_reached() {
+	local status
+	[[ -s $db.run/address ]] && status=$("$CHOMP" status --server "$(<"$db.run/address")" --token-file "$db.run/token" --json 2>/dev/null) &&
+		jq -e ".blocks_done >= $1" <<<"$status" >/dev/null
+}
+
 has_left_queue() { [[ -z $(squeue -h -j "$job") ]]; }
 
 # await_job STATE
@@ -99,9 +106,8 @@ pass 'the job fails when every worker does'
 
 throttle
 submit cancelled
-await_blocks "$db" 20 1
+await 90 'some blocks' has_reached 20
 expect_secret "$db.run/token"
-"$CHOMP" status --server "$(<"$db.run/address")" --token-file "$db.run/token" >/dev/null
 [[ -n $(find scratch-node* -name 'shard-*') ]] || fail "the workers are not using their nodes' scratch"
 scancel "$job"
 await_job CANCELLED
@@ -109,7 +115,7 @@ saved=$(stopped_midway "$db")
 pass "scancel keeps the progress, at block $saved, and does not requeue"
 
 submit killed --nodelist node1,node2
-await_blocks "$db" $((saved + 20)) 1
+await 90 'more blocks' has_reached $((saved + 20))
 kill -KILL "$(jq .pid "$db/owner.json")"
 await_job FAILED
 unthrottle
