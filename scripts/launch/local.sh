@@ -83,5 +83,7 @@ wait "$coordinator" || status=$?
 if ((status == 130)) && [[ -z $interrupted ]]; then
 	echo 'local.sh: the workers or the coordinator stopped early; the same command goes on' >&2
 	exit 1
+elif ((status == 130)); then
+	echo 'local.sh: to resume, run this script again as before' >&2
 fi
 exit "$status"
