@@ -103,11 +103,12 @@ func openBolt(path string, writable bool, mapSize int) (boltFile, error) {
 
 func openChecked(path string, options bolt.Options) (f boltFile, err error) {
 	stat, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return f, failure.Damaged("the file is missing")
-	} else if err != nil {
+	case err != nil:
 		return f, err
-	} else if stat.Size() == 0 {
+	case stat.Size() == 0:
 		return f, failure.Damaged("the file is empty") // bbolt would take it for a new one
 	}
 
