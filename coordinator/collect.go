@@ -114,6 +114,8 @@ func (in *collection) commit() error {
 	c, batch := in.c, in.batch
 	defer c.inbound.Release(in.reserved)
 	in.batch, in.reserved = nil, 0
+	c.committing.Lock()
+	defer c.committing.Unlock()
 	c.mu.Lock()
 	batch = slices.DeleteFunc(batch, func(s *segment.Segment) bool { return !c.scheduler.Wants(s.Info) })
 	c.mu.Unlock()

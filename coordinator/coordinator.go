@@ -8,6 +8,7 @@ package coordinator
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -30,7 +31,7 @@ import (
 
 // The timeouts that a Config's zeros stand for.
 const (
-	DefaultWorkerTimeout = 10 * time.Second
+	DefaultWorkerTimeout = 8 * time.Second
 	DefaultStallTimeout  = 15 * time.Second
 )
 
@@ -75,6 +76,9 @@ type Coordinator struct {
 	inbound *semaphore.Weighted // bytes of segments that are being collected
 	budget  int64               // of inbound
 	outward *semaphore.Weighted // segments that are being served
+
+	// committing keeps a segment that was wanted once from overwriting its successor.
+	committing sync.Mutex
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -219,6 +223,9 @@ func (c *Coordinator) apply(events func()) {
 		if s := c.sessions[order.Store]; s != nil {
 			c.carryOut(s, order)
 		}
+	}
+	if err := c.scheduler.Err(); errors.Is(err, scheduler.ErrDisagree) {
+		c.config.Dir.SetDispute(err.Error())
 	}
 	c.failLocked(c.scheduler.Err())
 	if !c.done && c.scheduler.Done() {

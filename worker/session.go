@@ -76,7 +76,7 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 	if stopHurrying(); err != nil {
 		return false, err
 	}
-	w.Log.Info("joined", "coordinator", w.Coordinator, "name", w.Name, "board", s.box.Board.String(), "threads", s.welcome.GetThreads())
+	w.Log.Info("joined", "coordinator", w.Coordinator, "name", w.Name, "board", s.box.String(), "threads", s.welcome.GetThreads())
 
 	s.accepting, s.drain = context.WithCancel(linked)
 	defer s.drain()

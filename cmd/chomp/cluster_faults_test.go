@@ -174,9 +174,9 @@ func (p *badPeer) Fetch(request *pb.FetchRequest, stream pb.Segments_FetchServer
 	return stream.Send(response)
 }
 
-func connect(t *testing.T, address string, secret *transport.Secret) *grpc.ClientConn {
+func connect(t *testing.T, address string) *grpc.ClientConn {
 	t.Helper()
-	conn, err := transport.Connect(transport.TCP(address), secret)
+	conn, err := transport.Connect(transport.TCP(address), nil)
 	check(t, err)
 	t.Cleanup(func() { check(t, conn.Close()) })
 	return conn
@@ -207,7 +207,7 @@ func TestAPeerThatSendsBadDataIsNotBelieved(t *testing.T) {
 			t.Parallel()
 			withAndWithoutCollection(t, func(t *testing.T, flags ...string) {
 				listen, server := freeAddress(t), transport.NewServer(nil)
-				peer := &badPeer{worker: pb.NewSegmentsClient(connect(t, listen, nil)), spoil: spoil}
+				peer := &badPeer{worker: pb.NewSegmentsClient(connect(t, listen)), spoil: spoil}
 				pb.RegisterSegmentsServer(server, peer)
 				listener, err := net.Listen("tcp", "127.0.0.1:0")
 				check(t, err)

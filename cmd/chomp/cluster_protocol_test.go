@@ -53,7 +53,7 @@ func greet(ctx context.Context, conn *grpc.ClientConn, hello *pb.Hello) (pb.Coor
 
 func (c *cluster) puppet(name string) *puppet {
 	c.t.Helper()
-	conn := connect(c.t, c.address, nil)
+	conn := connect(c.t, c.address)
 	stream, welcome, err := greet(c.t.Context(), conn, puppetHello(name))
 	check(c.t, err)
 	return &puppet{c.t, name, pb.NewCoordinatorClient(conn), stream, welcome}
@@ -111,6 +111,11 @@ func TestALeaseWithHeartbeatsButNoProgressMovesOn(t *testing.T) {
 				c.coordinator.wait().expect(t, 1, `workers "a" and "stuck" disagree`)
 				c.resume()
 				c.workers["a"].wait().expect(t, 1, "the search has stopped", "disagree")
+				run(t, "solve", slowBoard, "--db", c.db).expect(t, 0, "answers may be wrong", "disagree")
+				run(t, "query", "3,2", "--db", c.db).expect(t, 0, "answers may be wrong")
+				if mended := run(t, "repair", "--recompute", "--db", c.db).expect(t, 0); strings.Contains(mended.stderr, "may be wrong") {
+					t.Errorf("the doubt outlives the repair: %v", mended)
+				}
 				return
 			}
 			check(t, stuck.stream.CloseSend())
@@ -162,7 +167,7 @@ func TestBadMessagesAreRefusedAndTheSearchLivesOn(t *testing.T) {
 	c.startCoordinator()
 	c.startWorker("a", "--listen", listen)
 	c.pause()
-	conn := connect(t, c.address, nil)
+	conn := connect(t, c.address)
 	expectCode := func(what string, err error, want codes.Code, text string) {
 		t.Helper()
 		if status.Code(err) != want || !strings.Contains(status.Convert(err).Message(), text) {
@@ -185,7 +190,7 @@ func TestBadMessagesAreRefusedAndTheSearchLivesOn(t *testing.T) {
 	}
 	expectCode("a backward range", err, codes.InvalidArgument, "impossible")
 	fetch := func(address string, message []byte) error {
-		return connect(t, address, nil).Invoke(t.Context(), pb.Segments_Fetch_FullMethodName, wrapperspb.Bytes(message), &pb.FetchResponse{})
+		return connect(t, address).Invoke(t.Context(), pb.Segments_Fetch_FullMethodName, wrapperspb.Bytes(message), &pb.FetchResponse{})
 	}
 	expectCode("an oversized message", fetch(c.address, make([]byte, 5<<20)), codes.ResourceExhausted, "")
 	expectCode("a malformed message", fetch(c.address, []byte{0xff}), codes.Internal, "unmarshal")
@@ -234,7 +239,7 @@ func TestATokenIsEnforcedOnEveryLink(t *testing.T) {
 	other, err := transport.NewSecret(otherToken)
 	check(t, err)
 	for _, address := range []string{c.address, listen} {
-		callers := []*grpc.ClientConn{connect(t, address, nil)}
+		callers := []*grpc.ClientConn{connect(t, address)}
 		for _, certificates := range [][]tls.Certificate{nil, other.TLSConfig().Certificates} {
 			trusting := credentials.NewTLS(&tls.Config{InsecureSkipVerify: true, Certificates: certificates})
 			conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(trusting), grpc.WithNoProxy())

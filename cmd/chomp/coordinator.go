@@ -64,7 +64,7 @@ for that token too, over TLS beyond loopback, unless --public opens it to all.`,
 	flags.BoolVar(&f.config.NoCollect, "no-collect", false, "leave the results on the workers")
 	flags.DurationVar(&f.config.WorkerTimeout, "worker-timeout", coordinator.DefaultWorkerTimeout, "silence after which a worker counts as dead")
 	flags.DurationVar(&f.config.StallTimeout, "stall-timeout", coordinator.DefaultStallTimeout, "time without progress after which a lease goes to another worker")
-	flags.DurationVar(&f.config.RejoinWait, "rejoin-wait", coordinator.DefaultWorkerTimeout, "time, from the first join, for workers with uncollected results to come back")
+	flags.DurationVar(&f.config.RejoinWait, "rejoin-wait", 10*time.Second, "time, from the first join, for workers with uncollected results to come back")
 	flags.DurationVar(&f.config.WaitTimeout, "wait-timeout", 24*time.Hour, "how long to wait while there is no worker; 0 for no limit")
 	f.token.register(cmd)
 	f.log.register(cmd)

@@ -101,8 +101,8 @@ func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) err
 
 func warnOfDamage(cmd *cobra.Command, db query.Database) {
 	if engine, local := db.(*query.Engine); local {
-		for _, fault := range engine.Faults() {
-			notify(cmd, "warning: %s; nothing was answered from the damaged part", failure.Printable(fault))
+		for _, warning := range engine.Warnings() {
+			notify(cmd, "warning: %s", warning)
 		}
 	}
 }

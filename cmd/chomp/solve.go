@@ -98,6 +98,9 @@ func printResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine, comp
 			return err
 		}
 	}
+	if setup.Doubt != "" {
+		defer notify(cmd, "warning: %s", setup.Doubt)
+	}
 	result.BlocksComputed, result.Seconds = computed, time.Since(began).Seconds()
 	if wantsJSON(cmd) {
 		return printJSON(cmd, result)
@@ -132,7 +135,7 @@ func wrapBoards(openings []query.Opening) string {
 	const most, width = 200, 76
 	lines := []string{""}
 	for i, opening := range openings[:min(len(openings), most+1)] {
-		word := opening.Board.String()
+		word := opening.String()
 		if n := len(opening.WinningMoves); i == most {
 			word = fmt.Sprintf("and %d more (chomp openings --min 2)", len(openings)-most)
 		} else if n > 2 {

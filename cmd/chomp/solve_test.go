@@ -68,10 +68,10 @@ func TestKnownTotalsAndOpenings(t *testing.T) {
 		if box.Positions > 2e9 || testing.Short() && box.Positions > 3e6 {
 			continue // make bench checks the rest
 		}
-		t.Run(box.Board.String(), func(t *testing.T) {
+		t.Run(box.String(), func(t *testing.T) {
 			t.Parallel()
 			db := newPath(t)
-			got := solveKnown(t, box.Board.String(), db)
+			got := solveKnown(t, box.String(), db)
 			if want, listed := openings[box.Board]; listed && !slices.Equal(got.WinningMoves, want) || got.WinningMoves == nil {
 				t.Errorf("got the openings %v, want %v", got.WinningMoves, want)
 			}

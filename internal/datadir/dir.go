@@ -50,6 +50,9 @@ type Meta struct {
 	BlockSize  uint64 `json:"block_size"`            // of the latest plan
 	PlannedFor int    `json:"planned_for,omitempty"` // threads, for that plan
 	Epoch      uint64 `json:"epoch,omitempty"`       // starts of a coordinator
+	// Dispute says that two workers once disagreed, and nobody has since checked
+	// that the result which was kept is the right one.
+	Dispute string `json:"dispute,omitempty"`
 }
 
 // An Entry is a finished range and where its segment is. In a manifest, one with
@@ -181,6 +184,14 @@ func (d *Dir) Advise(err error) error {
 		return err
 	}
 	return fmt.Errorf("%w (to mend it: chomp repair --db %s)", err, failure.ShellWord(d.path))
+}
+
+// Doubt returns a warning for whoever takes answers from the directory, or "".
+func (d *Dir) Doubt() string {
+	if dispute := d.Meta().Dispute; dispute != "" {
+		return fmt.Sprintf("answers may be wrong until chomp repair --recompute --db %s has run: %s", failure.ShellWord(d.path), failure.Printable(dispute))
+	}
+	return ""
 }
 
 // Entries returns the finished ranges that overlap r, here or on workers, in order.

@@ -157,6 +157,13 @@ func (d *Dir) Begin(cols int, blockSize uint64, plannedFor int) error {
 	return d.Sync()
 }
 
+// SetDispute records, or with "" clears, the Dispute. It does no I/O.
+func (d *Dir) SetDispute(text string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.meta.Dispute, d.writer.stale = text, true
+}
+
 // Put makes segments durable, in one commit. They replace any other segments that
 // they overlap. It must not be called by a goroutine that has a View open.
 func (d *Dir) Put(segments ...*segment.Segment) error {

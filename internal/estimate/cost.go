@@ -22,7 +22,7 @@ const (
 // Bytes.
 const (
 	processBytes      = 12 << 20 // the runtime, gRPC and the leaf tables
-	catalogBytes      = 700      // for each block, in a process that tracks them all
+	catalogBytes      = 900      // for each block, in a process that tracks them all
 	diskBytesPerBlock = 2500     // half a page of padding, and the manifest's record
 	diskBytesPerStore = 96 << 10
 )

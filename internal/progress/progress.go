@@ -83,7 +83,7 @@ func Line(s query.Status) string {
 }
 
 func bar(s query.Status, width int) string {
-	before, after := s.Board.String()+" [", "] "+Percent(s)+pace(s)
+	before, after := s.String()+" [", "] "+Percent(s)+pace(s)
 	length := min(max(width-len(before)-len(after), 5), 30)
 	filled := int(float64(length) * float64(s.PositionsDone) / float64(s.Positions))
 	text := before + strings.Repeat("=", filled) + strings.Repeat(" ", length-filled) + after

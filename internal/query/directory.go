@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/datadir"
+	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -145,13 +146,20 @@ func Producers(counts map[string]uint64) []WorkerStatus {
 	return workers
 }
 
-// Faults names what is wrong with the files under the Engine, if it reads any that
+// Warnings says what is wrong with the files under the Engine, if it reads any that
 // nobody is writing.
-func (e *Engine) Faults() []string {
-	if d, files := e.source.(*directory); files {
-		return d.faults()
+func (e *Engine) Warnings() (warnings []string) {
+	d, files := e.source.(*directory)
+	if !files {
+		return nil
 	}
-	return nil
+	for _, fault := range d.faults() {
+		warnings = append(warnings, failure.Printable(fault)+"; nothing was answered from the damaged part")
+	}
+	if doubt := d.Doubt(); doubt != "" {
+		warnings = append(warnings, doubt)
+	}
+	return warnings
 }
 
 func (d *directory) faults() (faults []string) {

@@ -93,6 +93,9 @@ func Run(ctx context.Context, path string, options Options) (result Result, err 
 		}
 	}
 	result.Complete = dir.Coverage(m.box.Ranks()).Covers(m.box.Ranks())
+	if options.Recompute && result.Complete {
+		dir.SetDispute("")
+	}
 	return result, nil
 }
 

@@ -46,6 +46,8 @@ type Setup struct {
 	Solved bool
 	// Done counts the ranks of it that the directory holds.
 	Done uint64
+	// Doubt, if not empty, is a warning to give with the result.
+	Doubt string
 
 	plannedFor int
 }
@@ -91,7 +93,7 @@ func Prepare(r Request) (*Setup, error) {
 	setup := &Setup{Request: r}
 	var previous datadir.Meta
 	if dir, err := datadir.Open(r.Path); err == nil {
-		previous = dir.Meta()
+		previous, setup.Doubt = dir.Meta(), dir.Doubt()
 		box, err = boxWithin(previous.Board, r)
 		if err = cmp.Or(err, dir.Damage()); err == nil {
 			setup.Done = dir.Coverage(box.Ranks()).Count(box.Ranks())

@@ -1,11 +1,15 @@
 package scheduler
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
+
+// ErrDisagree marks a search that stopped because two results for one range differ.
+var ErrDisagree = errors.New("disagree")
 
 // A record outlives its last holder, so that a recomputation is compared with it.
 // Records never overlap.
@@ -28,8 +32,8 @@ func (s *Scheduler) Hold(store string, info segment.Info, collected bool) {
 	}
 	r, known := s.records.Get(info.Range)
 	if known && !r.Agrees(info) {
-		s.stop("workers %q and %q disagree on ranks %v: %d P-positions with digest %016x, against %d with digest %016x; one of the two machines miscomputes",
-			r.Producer, info.Producer, info.Range, r.Count, r.Digest, info.Count, info.Digest)
+		s.stop("workers %q and %q %w on ranks %v: %d P-positions with digest %016x, against %d with digest %016x; one of the two machines miscomputes",
+			r.Producer, info.Producer, ErrDisagree, info.Range, r.Count, r.Digest, info.Count, info.Digest)
 		return
 	}
 	if !known {
