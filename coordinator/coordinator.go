@@ -213,8 +213,11 @@ func (c *Coordinator) apply(events func()) {
 	}
 	output := c.scheduler.Dispatch()
 	for _, record := range output.Changed {
-		// A worker that shares this directory is no second copy.
-		c.config.Dir.SetHolders(record.Info, slices.DeleteFunc(record.Holders, func(store string) bool { return store == c.meta.ID }))
+		holders := record.Holders // shared between records, so never changed in place
+		if i := slices.Index(holders, c.meta.ID); i >= 0 {
+			holders = slices.Concat(holders[:i], holders[i+1:]) // a worker in this directory is no second copy
+		}
+		c.config.Dir.SetHolders(record.Info, holders)
 	}
 	for _, note := range output.Notes {
 		c.config.Log.Warn(note)

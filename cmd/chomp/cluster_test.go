@@ -165,7 +165,7 @@ func (c *cluster) expectWhole() {
 
 // segmentsLost adds up what the coordinator has said it will compute again.
 func (c *cluster) segmentsLost() (lost uint64) {
-	for _, match := range regexp.MustCompile(`(\d+) segments were only in store`).FindAllStringSubmatch(c.coordinator.stderr.String(), -1) {
+	for _, match := range regexp.MustCompile(`to be computed again: (\d+)`).FindAllStringSubmatch(c.coordinator.stderr.String(), -1) {
 		n, _ := strconv.ParseUint(match[1], 10, 64)
 		lost += n
 	}
