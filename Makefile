@@ -1,10 +1,19 @@
 GO ?= go
 TOOL = $(GO) tool -modfile=scripts/tools/$(1).mod
+# The pinned tools take minutes to compile. Name a binary of the same version to skip that.
+GOLANGCI_LINT ?= $(call TOOL,lint) golangci-lint
+BUF ?= $(call TOOL,buf) buf
+FUZZ_TIME ?= 30s
+FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
+CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
-.PHONY: bench build test race lint proto proto-check cross
+.PHONY: build help test race test-web $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check cross dist dist-check gale bench bench-query
 
 build: ## Build ./chomp
 	CGO_ENABLED=0 $(GO) build -o chomp ./cmd/chomp
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1:/p' Makefile | awk '{ sub(/:/, " "); target = $$1; $$1 = ""; printf "%-16s%s\n", target, $$0 }'
 
 test: ## Run the tests; needs only Go
 	$(GO) test ./...
@@ -13,13 +22,33 @@ test: ## Run the tests; needs only Go
 race: ## Run the quicker tests under the race detector; needs a C compiler
 	$(GO) test -race -short ./...
 
-lint:
+test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
+	GO=$(GO) scripts/test-web.sh
+
+test-local: ## Run the local launcher; docs/operations.md lists what these five need
+test-ssh: ## Run the ssh launcher on a private sshd; needs root
+test-slurm: ## Run the batch script on a private Slurm cluster; needs root
+test-kubernetes: ## Validate the manifests on a private API server; needs root
+test-namespaces: ## Run faults and a partition across network namespaces; needs root
+$(CLUSTER_TESTS): test-%:
+	scripts/cluster-tests/$*.sh
+
+fuzz: ## Fuzz each reader for FUZZ_TIME
+	$(call FUZZ,./internal/notation,FuzzParsePosition)
+	$(call FUZZ,./internal/segment,FuzzDecode)
+	$(call FUZZ,./internal/textfile,FuzzLines)
+	$(call FUZZ,./internal/family/poset,FuzzRead)
+
+lint: ## Run go vet and golangci-lint
 	$(GO) vet ./...
-	$(call TOOL,lint) golangci-lint run
+	$(GOLANGCI_LINT) run
+
+lint-scripts: ## Run shellcheck
+	shellcheck -x .ci/run scripts/*.sh scripts/launch/*.s* scripts/cluster-tests/*.sh
 
 proto: ## Regenerate the gRPC code with the pinned tools
-	$(call TOOL,buf) buf lint proto
-	$(call TOOL,buf) buf generate proto --template proto/buf.gen.yaml
+	$(BUF) lint proto
+	$(BUF) generate proto --template proto/buf.gen.yaml
 
 proto-check: proto ## Fail if the committed gRPC code is stale
 	@test -z "$$(git status --porcelain proto)" || { git status --short proto; echo "run 'make proto' and commit the result"; exit 1; }
@@ -28,5 +57,17 @@ cross: ## Check that Windows and macOS build
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) build ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
 
+dist: ## Build archives and checksums in dist/; TARGETS=linux/amd64 builds only that
+	GO=$(GO) scripts/dist.sh $(TARGETS)
+
+dist-check: ## Run this machine's archive outside the checkout, and install from a fresh clone
+	GO=$(GO) scripts/check-dist.sh
+
+gale: ## Recompute the claims of Gale's paper
+	$(GO) run ./scripts/gale
+
 bench: build ## Time whole runs; PEER=path compares with another solver, and BENCH passes flags
 	$(GO) run ./scripts/bench -peer '$(PEER)' $(BENCH)
+
+bench-query: ## Time look-ups, query and serve on 10x42
+	$(GO) test ./cmd/chomp -run '^$$' -bench '^Benchmark(Query|Serve)$$'
