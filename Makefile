@@ -37,6 +37,7 @@ fuzz: ## Fuzz each reader for FUZZ_TIME
 	$(call FUZZ,./internal/notation,FuzzParsePosition)
 	$(call FUZZ,./internal/segment,FuzzDecode)
 	$(call FUZZ,./internal/textfile,FuzzLines)
+	$(call FUZZ,./internal/batch,FuzzReaderYieldsOnlyPositions)
 	$(call FUZZ,./internal/family/poset,FuzzRead)
 
 lint: ## Run go vet and golangci-lint
