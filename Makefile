@@ -3,6 +3,7 @@ TOOL = $(GO) tool -modfile=scripts/tools/$(1).mod
 # The pinned tools take minutes to compile. Name a binary of the same version to skip that.
 GOLANGCI_LINT ?= $(call TOOL,lint) golangci-lint
 BUF ?= $(call TOOL,buf) buf
+UNOPTIMIZED = -gcflags='all=-N -l -dwarf=false'
 FUZZ_TIME ?= 30s
 FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
@@ -20,7 +21,7 @@ test: ## Run the tests; needs only Go
 	$(GO) test -short -tags purego ./internal/segment ./internal/sieve
 
 race: ## Run the quicker tests under the race detector; needs a C compiler
-	$(GO) test -race -short ./...
+	$(GO) test -race -short -vet=off ./...
 
 test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
 	GO=$(GO) scripts/test-web.sh
@@ -55,8 +56,8 @@ proto-check: proto ## Fail if the committed gRPC code is stale
 	@test -z "$$(git status --porcelain proto)" || { git status --short proto; echo "run 'make proto' and commit the result"; exit 1; }
 
 cross: ## Check that Windows and macOS build
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) build ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build ./...
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) build $(UNOPTIMIZED) ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build $(UNOPTIMIZED) ./...
 
 dist: ## Build archives and checksums in dist/; TARGETS=linux/amd64 builds only that
 	GO=$(GO) scripts/dist.sh $(TARGETS)
