@@ -29,11 +29,9 @@ func (s *session) work(l *lease) {
 		return
 	}
 	s.sources.prefetch(s.accepting, l.block)
-	var kernel *sieve.Kernel
-	select {
-	case kernel = <-s.kernels:
-		defer func() { s.kernels <- kernel }()
-	case <-s.accepting.Done():
+	kernel := s.kernels.take(s.accepting)
+	if kernel != nil {
+		defer s.kernels.put(kernel)
 	}
 	if s.accepting.Err() != nil {
 		s.reports.advance(l, pb.LeaseReport_STAGE_RETURNED)

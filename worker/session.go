@@ -10,9 +10,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/chomp-cluster/chomp/internal/datadir"
-	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/sieve"
 	"github.com/chomp-cluster/chomp/internal/transport"
 	"github.com/chomp-cluster/chomp/internal/wire"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
@@ -48,7 +46,7 @@ type session struct {
 	computing context.Context // ends finishGrace after it
 	drain     context.CancelFunc
 
-	kernels chan *sieve.Kernel // the idle threads
+	kernels *kernels
 	results chan result
 	reports reporter
 	sources sources
@@ -148,10 +146,7 @@ func (s *session) join() (err error) {
 // start sets the threads, the saver, the reporter and the pusher going.
 func (s *session) start(helpers *sync.WaitGroup) {
 	threads := wire.Int(s.welcome.GetThreads())
-	s.kernels, s.results = make(chan *sieve.Kernel, threads), make(chan result, 4*threads)
-	for range threads {
-		s.kernels <- sieve.New(s.box, isa.Best())
-	}
+	s.kernels, s.results = newKernels(s.box, s.welcome.GetBlockSize(), threads), make(chan result, 4*threads)
 	s.reports.init()
 	s.pushes.init()
 	s.sources.init(s)

@@ -1,5 +1,6 @@
 //go:build !purego
 
+#include "go_asm.h"
 #include "textflag.h"
 #include "vector_amd64.h"
 
@@ -83,43 +84,61 @@ short:
 	VZEROUPPER
 	RET
 
-// func firstClearAVX2(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
-TEXT ·firstClearAVX2(SB), NOSPLIT, $32-48
-	MOVQ     a+0(FP), SI
-	MOVQ     offset+8(FP), AX
-	MOVQ     b+16(FP), DX
-	MOVQ     skip+24(FP), BX
-	MOVQ     n+32(FP), R8
-	SHIFTS(SI, AX, Y0, Y1)
+// func nextOpenAVX2(r *rowScan, mask, shadow *uint64) uint64
+TEXT ·nextOpenAVX2(SB), NOSPLIT, $32-32
+	MOVQ r+0(FP), R15
+	MOVQ mask+8(FP), SI
+	MOVQ shadow+16(FP), DX
+	START_SCAN
 	VPCMPEQQ Y2, Y2, Y2
-	ADDQ     $63, R8
-	SHRQ     $6, R8
+	JMP      more
+	PCALIGN  $32
 
-scan:
-	LOAD((SI)(BX*8), 8(SI)(BX*8), Y0, Y1, Y4)
-	VPOR      (DX)(BX*8), Y4, Y4
-	VPCMPEQQ  Y2, Y4, Y5
-	VMOVMSKPD Y5, AX
-	XORL      $15, AX
-	JNZ       found
-	ADDQ      $4, BX
-	CMPQ      BX, R8
-	JB        scan
-	SHLQ      $6, BX
-	MOVQ      BX, ret+40(FP)
-	VZEROUPPER
-	RET
+row:
+	START_ROW
+	SHIFTS(DI, AX, Y0, Y1)
+	JMP vector
+
+whole:
+	VPTEST Y2, Y4
+	JCC    found
+	ADDQ   $4, BX
+	SUBQ   $256, R13
+
+vector:
+	LOAD((DI)(BX*8), 8(DI)(BX*8), Y0, Y1, Y4)
+	VPOR         (DX)(BX*8), Y4, Y4
+	CMPQ         R13, $256
+	JA           whole
+	VMOVQ        R13, X3
+	VPBROADCASTQ X3, Y3
+	VPSUBUSW     ·wordStarts(SB), Y3, Y3
+	VPSLLVQ      Y3, Y2, Y3              // the bits past the row
+	VPOR         Y3, Y4, Y4
+	VPTEST       Y2, Y4
+	JCC          found
+	ADDQ         R11, R8
+	INCQ         R11
+
+more:
+	CMPQ R11, R12
+	JBE  row
+	JMP  done
 
 found:
-	VMOVDQU Y4, (SP)
-	TZCNTL  AX, AX
-	MOVQ    (SP)(AX*8), CX
-	NOTQ    CX
-	TZCNTQ  CX, CX
-	ADDQ    AX, BX
-	SHLQ    $6, BX
-	ADDQ    CX, BX
-	MOVQ    BX, ret+40(FP)
+	VMOVDQU   Y4, (SP)
+	VPCMPEQQ  Y2, Y4, Y5
+	VMOVMSKPD Y5, AX
+	NOTL      AX
+	TZCNTL    AX, AX
+	MOVQ      (SP)(AX*8), CX
+	NOTQ      CX
+	TZCNTQ    CX, CX
+	ADDQ      AX, BX
+
+done:
+	END_SCAN
+	MOVQ BX, ret+24(FP)
 	VZEROUPPER
 	RET
 

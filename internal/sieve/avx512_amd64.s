@@ -2,6 +2,7 @@
 
 // Only Z16 and up are used, which spares every routine a VZEROUPPER.
 
+#include "go_asm.h"
 #include "textflag.h"
 #include "vector_amd64.h"
 
@@ -83,39 +84,59 @@ short:
 	SHORT_TAILS
 	RET
 
-// func firstClearAVX512(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
-TEXT ·firstClearAVX512(SB), NOSPLIT, $0-48
-	MOVQ a+0(FP), SI
-	MOVQ offset+8(FP), AX
-	MOVQ b+16(FP), DX
-	MOVQ skip+24(FP), BX
-	MOVQ n+32(FP), R8
-	SHIFTS(SI, AX, Z16, Z17)
-	ADDQ $63, R8
-	SHRQ $6, R8
+// func nextOpenAVX512(r *rowScan, mask, shadow *uint64) uint64
+TEXT ·nextOpenAVX512(SB), NOSPLIT, $0-32
+	MOVQ r+0(FP), R15
+	MOVQ mask+8(FP), SI
+	MOVQ shadow+16(FP), DX
+	START_SCAN
+	VPTERNLOGQ $0xff, Z25, Z25, Z25
+	JMP        more
+	PCALIGN    $32
 
-scan:
-	LOAD((SI)(BX*8), 8(SI)(BX*8), Z16, Z17, Z20)
+row:
+	START_ROW
+	SHIFTS(DI, AX, Z16, Z17)
+	JMP vector
+
+whole:
 	VPTERNLOGQ NOR, (DX)(BX*8), Z20, Z20
 	VPTESTMQ   Z20, Z20, K1
-	KMOVW      K1, AX
-	TZCNTL     AX, AX
-	JCC        found
+	KORTESTW   K1, K1
+	JNZ        found
 	ADDQ       $8, BX
-	CMPQ       BX, R8
-	JB         scan
-	SHLQ       $6, BX
-	MOVQ       BX, ret+40(FP)
-	RET
+	SUBQ       $512, R13
+
+vector:
+	LOAD((DI)(BX*8), 8(DI)(BX*8), Z16, Z17, Z20)
+	CMPQ         R13, $512
+	JA           whole
+	VPBROADCASTQ R13, Z22
+	VPSUBUSW     ·wordStarts(SB), Z22, Z22
+	VPSLLVQ      Z22, Z25, Z22               // the bits past the row
+	VPTERNLOGQ   $0x01, (DX)(BX*8), Z22, Z20 // none of the three
+	VPTESTMQ     Z20, Z20, K1
+	KORTESTW     K1, K1
+	JNZ          found
+	ADDQ         R11, R8
+	INCQ         R11
+
+more:
+	CMPQ R11, R12
+	JBE  row
+	JMP  done
 
 found:
+	KMOVW       K1, AX
 	VPCOMPRESSQ Z20, K1, Z20
 	VMOVQ       X20, CX
+	TZCNTL      AX, AX
 	TZCNTQ      CX, CX
 	ADDQ        AX, BX
-	SHLQ        $6, BX
-	ADDQ        CX, BX
-	MOVQ        BX, ret+40(FP)
+
+done:
+	END_SCAN
+	MOVQ BX, ret+24(FP)
 	RET
 
 // func leafAVX512(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int

@@ -67,15 +67,31 @@ func appendTailsGo(table bitset, n uint64, tails []uint64) {
 	}
 }
 
-// firstClearGo returns the first bit, in word skip or later, that is clear both
-// in a, from offset, and in b. It returns n or more if none of the first n is.
-func firstClearGo(a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
-	b = b[:(n+63)/64]
-	a = a[offset/64:][:len(b)+1]
-	for i := int(skip); i < len(b); i++ {
-		if word := funnel(a[i], a[i+1], offset) | b[i]; word != ^uint64(0) {
-			return uint64(i*64 + bits.TrailingZeros64(^word))
+// A rowScan walks the last rows of a two-row table, which follow one another in
+// the mask, each one bit longer than the one before.
+type rowScan struct {
+	offset   uint64 // of the current row in the mask
+	length   uint64 // of the current row
+	longest  uint64 // the length of the table's last row
+	from, to uint64 // the columns to look at; from is whole words, and in the row
+}
+
+// nextOpenGo moves to the first row, from the current one on, with a column that
+// is clear in both mask and shadow, and returns that column. If there is none,
+// length passes longest.
+func (r *rowScan) nextOpenGo(mask, shadow bitset) (column uint64) {
+	offset, length := r.offset, r.length
+	for ; length <= r.longest; offset, length = offset+length, length+1 {
+		n := min(length, r.to)
+		for at := r.from; at < n; at += 64 {
+			// A full word gives 64, and so goes on to the next.
+			clearBit := uint64(bits.TrailingZeros64(^(mask.word(offset+at) | shadow[at/64])))
+			if clearBit < min(64, n-at) {
+				r.offset, r.length = offset, length
+				return at + clearBit
+			}
 		}
 	}
-	return n
+	r.offset, r.length = offset, length
+	return 0
 }

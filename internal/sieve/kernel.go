@@ -54,6 +54,7 @@ type Kernel struct {
 	box                  *lattice.Box
 	use                  isa.Set
 	tileBits, windowBits uint64
+	plannedWords         uint64 // the least that an arena is made with
 
 	levels   []level // by the number of rows left
 	arena    bitset  // holds the outer shadows
@@ -65,6 +66,7 @@ type Kernel struct {
 	gather   gather
 	emit     Emit
 	builder  segment.Builder
+	carried  carried
 }
 
 // A level serves the tables that have k rows. Only one is in progress at a time.
@@ -105,11 +107,6 @@ func New(box *lattice.Box, use isa.Set) *Kernel {
 // Memory returns an upper bound on the bytes that a Kernel takes for blocks of at
 // most blockSize positions, apart from their segments.
 func Memory(box *lattice.Box, blockSize uint64) uint64 {
-	var arena uint64
-	for k := 1; k <= box.Rows; k++ {
-		widest := sort.Search(box.Cols, func(c int) bool { return box.Size(k-1, c+1) > blockSize })
-		arena = max(arena, arenaWords(box, k, widest))
-	}
 	rows, cols := uint64(box.Rows), uint64(box.Cols)
 	tables := 8 * (cols + 1) * (rows + 1) * (rows + 1)
 	// A two-row table is one tile, however large: a mask, and a window of sources.
@@ -117,7 +114,21 @@ func Memory(box *lattice.Box, blockSize uint64) uint64 {
 	if box.Rows <= 3 && blockSize >= box.Size(box.Rows-1, box.Cols) {
 		twoRows = 0 // one shadow is the whole mask
 	}
-	return 9*arena + tables + twoRows + (rows+2)*3*TileBits/8
+	return 8*arenaWordsForBlocks(box, blockSize) + tables + twoRows + (rows+2)*3*TileBits/8
+}
+
+// ExpectBlocks lets the kernel make room once for all blocks of a plan, where it
+// would otherwise outgrow its shadows again and again.
+func (s *Kernel) ExpectBlocks(blockSize uint64) {
+	s.plannedWords = arenaWordsForBlocks(s.box, blockSize)
+}
+
+func arenaWordsForBlocks(box *lattice.Box, blockSize uint64) (words uint64) {
+	for k := 1; k <= box.Rows; k++ {
+		widest := sort.Search(box.Cols, func(c int) bool { return box.Size(k-1, c+1) > blockSize })
+		words = max(words, arenaWords(box, k, widest))
+	}
+	return words
 }
 
 // arenaWords returns the room for the shadows of a (k, c) table and those below.
@@ -128,24 +139,44 @@ func arenaWords(box *lattice.Box, k, c int) (words uint64) {
 	return words
 }
 
-// carveShadows shares the arena among the rows of a (k, c) table.
-func (s *Kernel) carveShadows(k, c int) {
-	s.arena.reserve(64 * arenaWords(s.box, k, c))
+// carveShadows shares the arena among the rows of a (k, c) table, and reports
+// whether the first row's shadow has kept its bits.
+func (s *Kernel) carveShadows(k, c int) (kept bool) {
+	words := arenaWords(s.box, k, c)
+	if kept = words <= uint64(len(s.arena)); !kept {
+		for i := range s.levels {
+			s.levels[i].outer = nil // or the old arena could not be freed
+		}
+		if words > s.plannedWords {
+			s.plannedWords = words + words/8
+		}
+		s.arena = make(bitset, s.plannedWords)
+	}
 	for rest := s.arena; k >= 1; k-- {
 		words := Words(s.box.Size(k-1, c))
 		s.levels[k].outer, rest = rest[:words], rest[words:]
 	}
+	return kept
 }
 
 // Block finds the P ranks of a block, reading its sources from finder.
 func (s *Kernel) Block(block lattice.Block, finder segment.Finder, emit Emit) error {
-	s.emit, s.above = emit, s.above[:0]
+	return s.block(block, false, finder, emit)
+}
+
+// block is Block, with the first row's shadow carried over from the block before
+// if carry is set.
+func (s *Kernel) block(block lattice.Block, carry bool, finder segment.Finder, emit Emit) error {
+	s.emit, s.above, s.carried = emit, s.above[:0], carried{}
 	s.gather.start(s.box, block, finder, s.use, s.windowBits)
 	defer s.gather.release()
 	k, base := s.box.Rows-len(block.Head), s.box.Rank(block.Head)
-	s.carveShadows(k, block.Last)
-	shadow := s.emptyShadow(k)
-	for v := 0; v <= block.Last; v++ {
+	kept := s.carveShadows(k, block.Last)
+	shadow, first := s.levels[k].outer, block.First
+	if !carry || !kept {
+		shadow, first = s.emptyShadow(k), 0
+	}
+	for v := first; v <= block.Last; v++ {
 		if v > 0 {
 			s.lift(shadow, k-1, v-1)
 		}
@@ -173,6 +204,7 @@ func Words(n uint64) int { return int(n/vectorBits+1)*vectorBits/64 + slackWords
 // that it is given.
 func (s *Kernel) Sieve(mask []uint64, emit Emit) error {
 	s.emit, s.above = emit, append(s.above[:0], view{bits: mask[:Words(s.box.Ranks().Hi)]})
+	s.carried = carried{}
 	s.carveShadows(s.box.Rows, s.box.Cols)
 	return s.slices(s.box.Rows, s.box.Cols, 0)
 }

@@ -142,6 +142,36 @@ func TestABlockFailsWithoutAnyOneOfItsSources(t *testing.T) {
 	}
 }
 
+func TestAShadowCarriesOverOnlyFromWhatIsStored(t *testing.T) {
+	box := mustBox(t, 4, 30)
+	first, second, third := lattice.Block{Last: 27}, lattice.Block{First: 28, Last: 28}, lattice.Block{First: 29, Last: 29}
+	compute := func(kernel *Kernel, block lattice.Block, stored ...*segment.Segment) *segment.Segment {
+		t.Helper()
+		solved, err := kernel.Segment(t.Context(), block, segment.List(stored), "", nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return solved
+	}
+	fresh := func() *Kernel { return New(box, isa.Best()) }
+	kernel := fresh()
+	kernel.ExpectBlocks(box.Positions())
+	a := compute(kernel, first)
+	b := compute(kernel, second, a)
+	if got, want := compute(kernel, third, b), compute(fresh(), third, a, b); !got.Agrees(want.Info) {
+		t.Errorf("given only the block before: got %+v, want %+v", got.Info, want.Info)
+	}
+
+	other, err := new(segment.Builder).Finish(a.Range, "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	compute(kernel, first)
+	if got, want := compute(kernel, second, other), compute(fresh(), second, other); !got.Agrees(want.Info) || got.Agrees(b.Info) {
+		t.Errorf("after the stored block changed: got %+v, want %+v", got.Info, want.Info)
+	}
+}
+
 func BenchmarkKernel(b *testing.B) {
 	for _, c := range []struct {
 		rows, cols, log int

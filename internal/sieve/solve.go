@@ -2,17 +2,36 @@ package sieve
 
 import (
 	"context"
+	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
+
+// carried names the block whose shadow a kernel still holds, and what it found
+// there. The next run of slices can start from that shadow, where it would
+// otherwise read every slice before it. On a thin board that is the whole database.
+type carried struct {
+	block lattice.Block
+	found segment.Info
+}
+
+// leadsTo reports whether the shadow serves a block. What was found must be what
+// is stored, so that a block stays a function of stored results.
+func (c carried) leadsTo(next lattice.Block, finder segment.Finder) bool {
+	if c.found.Len() == 0 || next.First != c.block.Last+1 || !slices.Equal(next.Head, c.block.Head) {
+		return false
+	}
+	stored, err := finder.Find(c.found.Lo)
+	return err == nil && stored.Agrees(c.found)
+}
 
 // Segment computes the segment of a block. progress, which may be nil, is told
 // now and then how many of the block's positions are done.
 func (s *Kernel) Segment(ctx context.Context, block lattice.Block, finder segment.Finder, producer string, progress func(done uint64)) (*segment.Segment, error) {
 	ranks, tiles := s.box.BlockRanks(block), 0
 	s.builder.Reset()
-	err := s.Block(block, finder, func(base uint64, offsets []uint32) error {
+	err := s.block(block, s.carried.leadsTo(block, finder), finder, func(base uint64, offsets []uint32) error {
 		s.builder.Add(base, offsets)
 		if tiles++; tiles%256 != 1 {
 			return nil
@@ -25,12 +44,17 @@ func (s *Kernel) Segment(ctx context.Context, block lattice.Block, finder segmen
 	if err != nil {
 		return nil, err
 	}
-	return s.builder.Finish(ranks, producer)
+	solved, err := s.builder.Finish(ranks, producer)
+	if err == nil {
+		s.carried = carried{lattice.Block{Head: slices.Clone(block.Head), Last: block.Last}, solved.Info}
+	}
+	return solved, err
 }
 
 // Solve computes the whole box in memory, one block after another.
 func (s *Kernel) Solve(ctx context.Context, blockSize uint64) (segment.List, error) {
 	var list segment.List
+	s.ExpectBlocks(blockSize)
 	for block := range lattice.NewPlan(s.box, blockSize).BlocksIn(s.box.Ranks()) {
 		solved, err := s.Segment(ctx, block, list, "", nil)
 		if err != nil {

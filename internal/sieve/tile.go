@@ -1,12 +1,15 @@
 package sieve
 
+import "math/bits"
+
 // table sieves a (k, c) table whose mask starts at bit offset, and appends its P
 // ranks to found. The table starts at the rank start of the tile.
 func (s *Kernel) table(k, c int, mask bitset, offset uint64, start uint32) {
 	l := &s.levels[k]
 	if k < 2 {
-		if bit := firstClear(s.use, mask, offset, s.emptyRow, 0, l.sizes[c]); bit < l.sizes[c] {
-			s.found[s.count] = start + uint32(bit)
+		row := rowScan{offset: offset, length: l.sizes[c], longest: l.sizes[c], to: l.sizes[c]}
+		if column := row.nextOpen(s.use, mask, s.emptyRow); row.length == row.longest {
+			s.found[s.count] = start + uint32(column)
 			s.count++
 		}
 		return
@@ -45,27 +48,34 @@ func (s *Kernel) table(k, c int, mask bitset, offset uint64, start uint32) {
 	}
 }
 
-// lastRows sieves slices from to c of a two-row table. A slice is one row, whose
-// only P is its first clear bit, so no mask is built.
-func (s *Kernel) lastRows(from, c int, mask bitset, offset uint64, start uint32, shadow bitset) {
-	full := uint64(0) // leading words of shadow that have no clear bit
-	at := s.levels[2].sizes[from-1]
-	for v := uint64(from); v <= uint64(c); v++ {
-		for full < v/64 && shadow[full] == ^uint64(0) {
-			full++
+// lastRows sieves slices first to c of a two-row table. A slice is one row, whose
+// only P is its first clear bit, so no mask is built. Nor is the shadow lifted: a
+// lift repeats its last bit, so the new columns are all open until a P ends its
+// row, and all closed from then on.
+func (s *Kernel) lastRows(first, c int, mask bitset, offset uint64, start uint32, shadow bitset) {
+	rows := rowScan{offset: offset + s.levels[2].sizes[first-1], length: uint64(first) + 1, longest: uint64(c) + 1, to: uint64(c) + 1}
+	clear(shadow[first/64+1 : c/64+1])
+	if shadow.word(uint64(first))&1 == 1 {
+		rows.to = uint64(first)
+	}
+	for {
+		for shadow[rows.from/64] == ^uint64(0) && rows.from+64 < rows.to {
+			rows.from += 64
 		}
-		if bit := firstClear(s.use, mask, offset+at, shadow, full, v+1); bit <= v {
-			s.found[s.count] = start + uint32(at+bit)
-			s.count++
-			shadow[bit/64] |= 1 << (bit % 64)
+		if rows.from+uint64(bits.TrailingZeros64(^shadow[rows.from/64])) >= rows.to {
+			return // no column is open
 		}
-		last := shadow[v/64] >> (v % 64) & 1
-		if last == 1 && full == v/64 && ^shadow[full]<<(63-v%64) == 0 {
-			return // a full shadow lifts to a full shadow
+		column := rows.nextOpen(s.use, mask, shadow)
+		if rows.length > rows.longest {
+			return
 		}
-		at += v + 1
-		next := (v + 1) % 64
-		shadow[(v+1)/64] = shadow[(v+1)/64]&(1<<next-1) | last<<next
+		s.found[s.count] = start + uint32(rows.offset-offset+column)
+		s.count++
+		shadow.set(column)
+		if column == rows.length-1 {
+			rows.to = column
+		}
+		rows.offset, rows.length = rows.offset+rows.length, rows.length+1
 	}
 }
 

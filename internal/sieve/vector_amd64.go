@@ -29,14 +29,14 @@ func appendTails(use isa.Set, table bitset, n uint64, tails []uint64) {
 	}
 }
 
-func firstClear(use isa.Set, a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
+func (r *rowScan) nextOpen(use isa.Set, mask, shadow bitset) uint64 {
 	switch use {
 	case isa.AVX512:
-		return firstClearAVX512(&a[0], offset, &b[0], skip, n)
+		return nextOpenAVX512(r, &mask[0], &shadow[0])
 	case isa.AVX2:
-		return firstClearAVX2(&a[0], offset, &b[0], skip, n)
+		return nextOpenAVX2(r, &mask[0], &shadow[0])
 	default:
-		return firstClearGo(a, offset, b, skip, n)
+		return r.nextOpenGo(mask, shadow)
 	}
 }
 
@@ -69,7 +69,7 @@ func orAVX2(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
 func appendTailsAVX2(table *uint64, n uint64, tails *uint64, count int)
 
 //go:noescape
-func firstClearAVX2(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+func nextOpenAVX2(r *rowScan, mask, shadow *uint64) uint64
 
 //go:noescape
 func leafAVX2(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int
@@ -84,7 +84,7 @@ func orAVX512(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
 func appendTailsAVX512(table *uint64, n uint64, tails *uint64, count int)
 
 //go:noescape
-func firstClearAVX512(a *uint64, offset uint64, b *uint64, skip, n uint64) uint64
+func nextOpenAVX512(r *rowScan, mask, shadow *uint64) uint64
 
 //go:noescape
 func leafAVX512(a *uint64, offset uint64, b *uint64, n uint64, parents *uint64, start uint32, found *uint32) int

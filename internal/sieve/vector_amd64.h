@@ -88,3 +88,35 @@ shortTail:                     \
 	DECQ  R13;                 \
 	JNZ   shortTail;           \
 	MOVQ  BX, (DI)
+
+// START_SCAN loads the rowScan at R15, and moves the mask in SI and the shadow in
+// DX on to its first column.
+#define START_SCAN \
+	MOVQ rowScan_offset(R15), R8;   \
+	MOVQ rowScan_from(R15), R9;     \
+	MOVQ rowScan_to(R15), R10;      \
+	MOVQ rowScan_length(R15), R11;  \
+	MOVQ rowScan_longest(R15), R12; \
+	MOVQ R9, AX;                    \
+	SHRQ $3, AX;                    \
+	ADDQ AX, SI;                    \
+	ADDQ AX, DX
+
+// START_ROW leaves in R13 the bits to look at, in DI and AX the arguments for
+// SHIFTS, and in BX the words passed.
+#define START_ROW \
+	MOVQ    R11, R13; \
+	CMPQ    R10, R13; \
+	CMOVQCS R10, R13; \
+	SUBQ    R9, R13;  \
+	MOVQ    SI, DI;   \
+	MOVQ    R8, AX;   \
+	XORL    BX, BX
+
+// END_SCAN saves the rowScan, and turns bit CX of word BX into the column in BX.
+#define END_SCAN \
+	MOVQ R8, rowScan_offset(R15);  \
+	MOVQ R11, rowScan_length(R15); \
+	SHLQ $6, BX;                   \
+	ADDQ CX, BX;                   \
+	ADDQ R9, BX

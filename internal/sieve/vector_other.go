@@ -12,9 +12,7 @@ func appendTails(_ isa.Set, table bitset, n uint64, tails []uint64) {
 	appendTailsGo(table, n, tails)
 }
 
-func firstClear(_ isa.Set, a bitset, offset uint64, b bitset, skip, n uint64) uint64 {
-	return firstClearGo(a, offset, b, skip, n)
-}
+func (r *rowScan) nextOpen(_ isa.Set, mask, shadow bitset) uint64 { return r.nextOpenGo(mask, shadow) }
 
 func (l *leaf) sieve(_ isa.Set, a bitset, offset uint64, b bitset, n uint64, start uint32, found []uint32) int {
 	return l.sieveGo(a, offset, b, n, start, found)
