@@ -111,7 +111,8 @@ func TestAWorkerWithAFullDiskHandsOverAndSaysSo(t *testing.T) {
 	c := newCluster(t)
 	c.startCoordinator()
 	args := c.workerArgs("a")
-	launch(t, withFileLimit(command(t, args...), 256)).wait().expect(t, 1, "cannot write", "shard-")
+	// A shard or the manifest may reach the limit first.
+	launch(t, withFileLimit(command(t, args...), 256)).wait().expect(t, 1, "cannot write "+filepath.Join(c.data, "a"), ".db (")
 	if c.midSearch().BlocksDone == 0 {
 		t.Fatal("the disk was full from the start")
 	}
