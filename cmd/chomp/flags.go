@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"os"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -49,8 +50,12 @@ func (s *byteSize) orAvailable() uint64 {
 	return uint64(*s)
 }
 
-// limitRuntime makes the garbage collector work harder as the size comes near.
+// limitRuntime keeps the heap near what is in use, and makes the garbage collector
+// work harder as the size comes near.
 func (s *byteSize) limitRuntime() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(15) // the heap is mostly bitsets, which take no time to scan
+	}
 	const outsideRuntime = 4 << 20 // the program's own data, and the collector's lag
 	bytes := s.orAvailable()
 	debug.SetMemoryLimit(int64(bytes - min(bytes/2, outsideRuntime+bytes/16)))

@@ -24,7 +24,7 @@ const (
 	fewestBlocks        = 16
 
 	// Past this, a larger block saves less on reads than its shadows cost in cache.
-	largestKernelBytes = 160 << 20
+	largestKernelBytes = 80 << 20
 
 	// A cluster's plan is for one thread for each of these seconds of work, within
 	// bounds. More threads than that would mostly wait.
@@ -49,7 +49,7 @@ type Request struct {
 type Choice struct {
 	Plan *lattice.Plan
 	Cost
-	// Threads is fewer than requested where memory is short.
+	// Threads is fewer than requested where memory or work is short.
 	Threads     int
 	MemoryBytes uint64
 }
@@ -106,7 +106,8 @@ func fit(plan *lattice.Plan, request Request) Choice {
 		choice.MemoryBytes = choice.CoordinatorMemory()
 		return choice
 	}
-	choice.Threads = int(min(uint64(choice.Threads), choice.Blocks))
+	// No layer is wider than this. A chain of blocks has work for one thread.
+	choice.Threads = int(min(uint64(choice.Threads), choice.Blocks-uint64(plan.Layers())+1))
 	for choice.Threads > 1 && choice.SolveMemory(choice.Threads) > request.Memory {
 		choice.Threads--
 	}
@@ -121,14 +122,13 @@ func Slowness(ctx context.Context) (float64, error) {
 	if err != nil {
 		return 0, err
 	}
-	plan := lattice.NewPlan(box, 1<<22)
 	kernel, best := sieve.New(box, isa.Best()), math.Inf(1)
 	for range 3 { // the first round also builds the leaf tables
 		start := time.Now()
-		if _, err := kernel.Solve(ctx, plan.BlockSize); err != nil {
+		if _, err := kernel.Solve(ctx, 1<<22); err != nil {
 			return 0, err
 		}
 		best = min(best, time.Since(start).Seconds())
 	}
-	return best / CostOf(plan).Seconds, nil
+	return best / probeSeconds, nil
 }

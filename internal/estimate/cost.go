@@ -9,21 +9,24 @@ import (
 	"github.com/chomp-cluster/chomp/internal/sieve"
 )
 
-// Seconds on one core of the reference machine, a 2.6 GHz Ice Lake Xeon.
+// Seconds on one core of the reference machine, a 2.6 GHz Zen 5 EPYC. They are
+// fitted to whole runs of eleven boards, at several block sizes each.
 const (
-	secondsPerP        = 72e-9   // to find and encode one
-	secondsPerPosition = 12e-12  // the dense passes
-	secondsPerRead     = 2e-9    // to gather one stored P
-	secondsPerSource   = 1e-6    // to find one source's segment
-	secondsPerBlock    = 100e-6  // to lease and save one
-	secondsPerLayer    = 1500e-6 // waiting on the disk between a block and its dependants
+	secondsPerP        = 56e-9    // to find and encode one
+	secondsPerPosition = 0.33e-12 // the dense passes, times the square of the rows past two
+	secondsPerRead     = 0.8e-9   // to gather one stored P
+	secondsPerSource   = 1e-6     // to find one source's segment
+	secondsPerBlock    = 1e-3     // to lease and save one
+	secondsPerLayer    = 1.5e-3   // waiting on the disk between a block and its dependants
+
+	probeSeconds = 0.0085 // the search that Slowness times
 )
 
 // Bytes.
 const (
-	processBytes      = 12 << 20 // the runtime, gRPC and the leaf tables
-	catalogBytes      = 900      // for each block, in a process that tracks them all
-	diskBytesPerBlock = 2500     // half a page of padding, and the manifest's record
+	processBytes      = 7 << 20 // the runtime, gRPC and the leaf tables
+	catalogBytes      = 900     // for each block, in a process that tracks them all
+	diskBytesPerBlock = 2500    // half a page of padding, and the manifest's record
 	diskBytesPerStore = 96 << 10
 )
 
@@ -75,6 +78,7 @@ func DataBytes(box *lattice.Box, positions uint64) uint64 {
 // CostOf predicts the cost of a plan.
 func CostOf(plan *lattice.Plan) Cost {
 	positions, share := float64(plan.Positions()), density(plan.Box)
+	dense := secondsPerPosition * math.Pow(float64(max(plan.Rows-2, 1)), 2)
 	cost := Cost{
 		Blocks:       plan.Blocks(),
 		SegmentBytes: DataBytes(plan.Box, min(plan.BlockSize, plan.Positions())),
@@ -85,7 +89,7 @@ func CostOf(plan *lattice.Plan) Cost {
 		block := plan.BlockAt(uint64(positions * (float64(i) + 0.5) / samples))
 		length := float64(plan.BlockRanks(block).Len())
 		sources, direct, read := blockReads(plan, block)
-		seconds := length*(share*secondsPerP+secondsPerPosition) + read*share*secondsPerRead + sources*secondsPerSource
+		seconds := length*(share*secondsPerP+dense) + read*share*secondsPerRead + sources*secondsPerSource
 		// A sampled rank falls in a block in proportion to its length.
 		cost.Seconds += seconds / length * positions / samples
 		cost.pathSeconds += (seconds + secondsPerLayer) / samples
@@ -102,6 +106,9 @@ func CostOf(plan *lattice.Plan) Cost {
 func blockReads(plan *lattice.Plan, block lattice.Block) (sources, direct, read float64) {
 	k, length := plan.Rows-len(block.Head), float64(plan.BlockRanks(block).Len())
 	seeded := float64(plan.Size(k, block.First-1))
+	if len(block.Head) == 0 {
+		return 0, 0, 0 // these blocks form a chain, and each carries on from the last
+	}
 	sources, read = float64(block.First), seeded
 	for _, row := range block.Head {
 		whole, partial := max(0, row-1-block.Last), min(row-1, block.Last)+1-block.First
@@ -114,11 +121,8 @@ func blockReads(plan *lattice.Plan, block lattice.Block) (sources, direct, read 
 // WallSeconds predicts the time on that many reference cores.
 func (c Cost) WallSeconds(threads int) float64 {
 	// Threads idle where the lattice is narrow, so the two bounds partly add up.
-	spread, path := c.Seconds/float64(threads), min(c.pathSeconds, c.Seconds+c.pathSeconds/10)
-	if threads == 1 {
-		return spread + path/100
-	}
-	return math.Hypot(spread, path)
+	spread, path := c.Seconds/float64(threads), min(c.pathSeconds, c.Seconds)
+	return min(c.Seconds, math.Cbrt(spread*spread*spread+path*path*path))
 }
 
 // threadBytes is a thread's kernel, its segment while it is built, and the copies
