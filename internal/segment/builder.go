@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
@@ -21,13 +22,10 @@ func (b *Builder) Add(base uint64, offsets []uint32) {
 	for len(offsets) > 0 {
 		room := b.pending[b.waiting:]
 		n := min(len(room), len(offsets))
-		digest := b.digest
 		for i, offset := range offsets[:n] {
-			rank := base + uint64(offset)
-			room[i] = rank
-			digest += lattice.Mix(rank)
+			room[i] = base + uint64(offset)
 		}
-		b.digest, b.waiting, offsets = digest, b.waiting+n, offsets[n:]
+		b.waiting, offsets = b.waiting+n, offsets[n:]
 		if b.waiting == chunkRanks {
 			b.flush()
 		}
@@ -36,6 +34,7 @@ func (b *Builder) Add(base uint64, offsets []uint32) {
 
 func (b *Builder) flush() {
 	start := len(b.data)
+	b.digest += digestOf(isa.Best(), b.pending[:b.waiting])
 	b.data = appendChunk(b.data, b.pending[:b.waiting])
 	b.index = le.AppendUint64(b.index, b.pending[0])
 	b.index = le.AppendUint32(b.index, uint32(len(b.data)))

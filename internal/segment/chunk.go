@@ -3,6 +3,8 @@ package segment
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/chomp-cluster/chomp/internal/isa"
 )
 
 // maxLowBytes lets one 8-byte load fetch any low part.
@@ -115,11 +117,14 @@ func (c *chunk) rank(i, bit int) uint64 {
 	return c.first + (high<<(8*c.width&63) | le.Uint64(c.lows[i*c.width:])&c.lowMask)
 }
 
+// lastOfWord returns the last rank of the current word, which has so many unread.
+func (c *chunk) lastOfWord(ones int) uint64 { return c.rank(c.read+ones-1, bits.Len64(c.word)-1) }
+
 // skipTo passes the ranks below target.
 func (c *chunk) skipTo(target uint64) {
 	for c.refill() {
 		ones := bits.OnesCount64(c.word)
-		if c.rank(c.read+ones-1, bits.Len64(c.word)-1) < target {
+		if c.lastOfWord(ones) < target {
 			c.read, c.word = c.read+ones, 0
 			continue
 		}
@@ -131,18 +136,30 @@ func (c *chunk) skipTo(target uint64) {
 }
 
 // decode reads ranks below limit into out, and returns how many.
-func (c *chunk) decode(out []uint64, limit uint64) int {
-	for n := range out {
-		if !c.refill() {
-			return n
+func (c *chunk) decode(use isa.Set, out []uint64, limit uint64) int {
+	n := 0
+	for n < len(out) && c.refill() {
+		if ones := bits.OnesCount64(c.word); c.width == 1 && ones <= len(out)-n && c.lastOfWord(ones) < limit {
+			decodeWord(use, out[n:n+ones], c.lows[c.read:], c.word, c.first+uint64((c.nextWord-8)*8-c.read)<<8)
+			n, c.read, c.word = n+ones, c.read+ones, 0
 		}
-		rank := c.rank(c.read, bits.TrailingZeros64(c.word))
-		if rank >= limit {
-			return n
+		for ; n < len(out) && c.word != 0; n++ {
+			rank := c.rank(c.read, bits.TrailingZeros64(c.word))
+			if rank >= limit {
+				return n
+			}
+			out[n], c.read, c.word = rank, c.read+1, c.word&(c.word-1)
 		}
-		out[n], c.read, c.word = rank, c.read+1, c.word&(c.word-1)
 	}
-	return len(out)
+	return n
+}
+
+// decodeWordGo fills out with one rank for each bit of a word of high parts. The
+// low parts are one byte each.
+func decodeWordGo(out []uint64, lows []byte, word, base uint64) {
+	for i, low := range lows[:len(out)] {
+		out[i], word = base+uint64(bits.TrailingZeros64(word)-i)<<8+uint64(low), word&(word-1)
+	}
 }
 
 // scatterGo reads the ranks below origin+span, and sets bit rank-origin of each.

@@ -20,6 +20,27 @@ func (c *chunk) scatter(use isa.Set, set []uint64, origin, span uint64) {
 	scatterBMI(c, &set[0], origin, span)
 }
 
+func decodeWord(use isa.Set, out []uint64, lows []byte, word, base uint64) {
+	if use == isa.AVX512 && cpu.X86.HasAVX512VBMI2 {
+		decodeWordVBMI2(out, lows[:len(out)], word, base)
+		return
+	}
+	decodeWordGo(out, lows, word, base)
+}
+
+func digestOf(use isa.Set, ranks []uint64) uint64 {
+	if whole := len(ranks) &^ 7; whole > 0 && use == isa.AVX512 && cpu.X86.HasAVX512DQ {
+		return digestAVX512(ranks[:whole]) + digestGo(ranks[whole:])
+	}
+	return digestGo(ranks)
+}
+
+//go:noescape
+func decodeWordVBMI2(out []uint64, lows []byte, word, base uint64)
+
+//go:noescape
+func digestAVX512(ranks []uint64) uint64
+
 //go:noescape
 func scatterWordsVBMI2(c *chunk, set *uint64, origin, span uint64)
 

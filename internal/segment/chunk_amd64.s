@@ -203,3 +203,74 @@ set:
 	SUBQ $8, R10
 	JG   set
 	RET
+
+// func decodeWordVBMI2(out []uint64, lows []byte, word, base uint64)
+//
+// The twin of decodeWordGo. The word is not 0.
+TEXT ·decodeWordVBMI2(SB), NOSPLIT, $64-64
+	MOVQ          out_base+0(FP), DI
+	MOVQ          out_len+8(FP), DX
+	MOVQ          lows_base+24(FP), SI
+	KMOVQ         word+48(FP), K1
+	VPBROADCASTQ  base+56(FP), Z17
+	VMOVDQU8      indexes<>(SB), Z16
+	VPCOMPRESSB.Z Z16, K1, Z20
+	VPSUBB        Z16, Z20, Z20
+	VMOVDQU8      Z20, (SP)
+	MOVQ          $-1, AX
+	BZHIQ         DX, AX, AX       // a bit for each rank to go
+	XORL          BX, BX
+
+eight:
+	KMOVW       AX, K2
+	VPMOVZXBQ   (SP)(BX*1), Z20
+	VPMOVZXBQ.Z (SI)(BX*1), K2, Z21
+	VPSLLQ      $8, Z20, Z20
+	VPADDQ      Z17, Z21, Z21
+	VPADDQ      Z21, Z20, Z20
+	VMOVDQU64   Z20, K2, (DI)(BX*8)
+	ADDQ        $8, BX
+	SHRQ        $8, AX
+	JNZ         eight
+	RET
+
+#define XOR_SHIFT(bits) \
+	VPSRLQ bits, Z20, Z21; \
+	VPXORQ Z21, Z20, Z20
+
+// func digestAVX512(ranks []uint64) uint64
+//
+// The twin of digestGo, for one or more whole vectors.
+TEXT ·digestAVX512(SB), NOSPLIT, $64-32
+	MOVQ         ranks_base+0(FP), SI
+	MOVQ         ranks_len+8(FP), DX
+	MOVQ         $0x9e3779b97f4a7c15, AX
+	VPBROADCASTQ AX, Z16
+	MOVQ         $0xbf58476d1ce4e5b9, AX
+	VPBROADCASTQ AX, Z17
+	MOVQ         $0x94d049bb133111eb, AX
+	VPBROADCASTQ AX, Z18
+	VPXORQ       Z19, Z19, Z19
+
+mix:
+	VPADDQ  (SI), Z16, Z20
+	XOR_SHIFT($30)
+	VPMULLQ Z17, Z20, Z20
+	XOR_SHIFT($27)
+	VPMULLQ Z18, Z20, Z20
+	XOR_SHIFT($31)
+	VPADDQ  Z20, Z19, Z19
+	ADDQ    $64, SI
+	SUBQ    $8, DX
+	JG      mix
+
+	VMOVDQU64 Z19, (SP)
+	XORL      AX, AX
+
+sum:
+	ADDQ (SP)(DX*8), AX
+	INCQ DX
+	CMPQ DX, $8
+	JB   sum
+	MOVQ AX, ret+24(FP)
+	RET

@@ -7,3 +7,9 @@ import "github.com/chomp-cluster/chomp/internal/isa"
 func (c *chunk) scatter(_ isa.Set, set []uint64, origin, span uint64) {
 	c.scatterGo(set, origin, span)
 }
+
+func decodeWord(_ isa.Set, out []uint64, lows []byte, word, base uint64) {
+	decodeWordGo(out, lows, word, base)
+}
+
+func digestOf(_ isa.Set, ranks []uint64) uint64 { return digestGo(ranks) }

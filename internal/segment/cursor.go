@@ -97,14 +97,15 @@ func (c *Cursor) Read(out []uint64, limit uint64) (int, error) {
 		if err := c.load(); err != nil {
 			return 0, err
 		}
-		n := c.chunk.decode(out, min(limit, c.end))
+		n := c.chunk.decode(c.use, out, min(limit, c.end))
+		at := c.at
 		for _, rank := range out[:n] {
-			if rank < c.at {
+			if rank < at {
 				return 0, c.segment.damaged("has ranks out of order")
 			}
-			c.at = rank + 1
+			at = rank + 1
 		}
-		if n > 0 {
+		if c.at = at; n > 0 {
 			return n, nil
 		}
 		c.at = min(limit, c.end)

@@ -58,6 +58,13 @@ var (
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
+func digestGo(ranks []uint64) (digest uint64) {
+	for _, rank := range ranks {
+		digest += lattice.Mix(rank)
+	}
+	return digest
+}
+
 // Info describes a segment without its ranks.
 type Info struct {
 	lattice.Range
@@ -152,11 +159,9 @@ func (s *Segment) CheckSums() error {
 // Verify decodes the whole segment and holds it against its header.
 func (s *Segment) Verify() error {
 	var count, digest uint64
-	err := NewCursor(s, isa.Best()).Each(s.Range, func(ranks []uint64) error {
-		count += uint64(len(ranks))
-		for _, rank := range ranks {
-			digest += lattice.Mix(rank)
-		}
+	use := isa.Best()
+	err := NewCursor(s, use).Each(s.Range, func(ranks []uint64) error {
+		count, digest = count+uint64(len(ranks)), digest+digestOf(use, ranks)
 		return nil
 	})
 	if err == nil && (count != s.Count || digest != s.Digest) {

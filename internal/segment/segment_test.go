@@ -123,6 +123,26 @@ func TestScatterSetsExactlyTheRanksOnEveryInstructionSet(t *testing.T) {
 	}
 }
 
+func TestRanksAndDigestsAreTheSameOnEveryInstructionSet(t *testing.T) {
+	random := rand.New(rand.NewPCG(6, 6))
+	for gapBits := 1; gapBits < 14; gapBits++ {
+		list, ranks, whole := randomList(t, random, gapBits)
+		part := randomPart(random, whole)
+		want := within(ranks, part)
+		for _, use := range isa.Supported() {
+			var got []uint64
+			var digest uint64
+			err := NewCursor(list, use).Each(part, func(batch []uint64) error {
+				got, digest = append(got, batch...), digest+digestOf(use, batch)
+				return nil
+			})
+			if err != nil || !slices.Equal(got, want) || digest != digestGo(want) {
+				t.Errorf("%v, gaps of %d bits: got %d ranks and digest %x (%v), want %d and %x", use, gapBits, len(got), digest, err, len(want), digestGo(want))
+			}
+		}
+	}
+}
+
 func TestAHoleIsAnErrorAndNotAnEmptyRange(t *testing.T) {
 	list := List{build(t, lattice.Range{Lo: 0, Hi: 10}, []uint64{3}), build(t, lattice.Range{Lo: 11, Hi: 20}, nil)}
 	_, readErr := all(list, lattice.Range{Lo: 0, Hi: 20})
@@ -242,6 +262,26 @@ func BenchmarkScatter(b *testing.B) {
 					if err := cursor.Scatter(set, origin, min(origin+window, r.Hi)); err != nil {
 						b.Fatal(err)
 					}
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(ranks)), "ns/rank")
+		})
+	}
+}
+
+func BenchmarkDecodeAndDigest(b *testing.B) {
+	ranks, r := randomRanks(rand.New(rand.NewPCG(5, 5)), 0, 1<<20, 9)
+	s := build(b, r, ranks)
+	for _, use := range isa.Supported() {
+		b.Run(use.String(), func(b *testing.B) {
+			for b.Loop() {
+				var digest uint64
+				err := NewCursor(s, use).Each(r, func(batch []uint64) error {
+					digest += digestOf(use, batch)
+					return nil
+				})
+				if err != nil || digest != s.Digest {
+					b.Fatal(digest, err)
 				}
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(ranks)), "ns/rank")

@@ -84,7 +84,7 @@ type level struct {
 type view struct {
 	bits   bitset
 	origin uint64
-	shadow bool // the P ranks found under it are added to it
+	grows  bool // the P ranks found under it are added to it
 }
 
 // New returns a kernel for the blocks of a box, on a supported instruction set.
@@ -186,7 +186,7 @@ func (s *Kernel) block(block lattice.Block, carry bool, finder segment.Finder, e
 		start := base + s.box.Size(k, v-1)
 		// Rank 0, the empty board, counts as N.
 		if v >= block.First && start > 0 {
-			if err := s.slice(shadow, k-1, v, start); err != nil {
+			if err := s.slice(view{shadow, start, true}, k-1, v); err != nil {
 				return err
 			}
 		}
@@ -209,9 +209,10 @@ func (s *Kernel) Sieve(mask []uint64, emit Emit) error {
 	return s.slices(s.box.Rows, s.box.Cols, 0)
 }
 
-// slice sieves the (k, c) table at the rank start, under one more shadow.
-func (s *Kernel) slice(shadow bitset, k, c int, start uint64) error {
-	s.above = append(s.above, view{bits: shadow, origin: start, shadow: true})
+// slice sieves the (k, c) table at the origin of one more shadow.
+func (s *Kernel) slice(shadow view, k, c int) error {
+	start := shadow.origin
+	s.above = append(s.above, shadow)
 	defer func() { s.above = s.above[:len(s.above)-1] }()
 	// Two rows are sieved fastest in one piece, while their ranks fit an offset.
 	if n := s.box.Size(k, c); n <= s.tileBits || k <= 2 && n <= math.MaxUint32 {
@@ -227,7 +228,8 @@ func (s *Kernel) slices(k, c int, start uint64) error {
 		if v > 0 {
 			s.lift(shadow, k-1, v-1)
 		}
-		if err := s.slice(shadow, k-1, v, start+s.box.Size(k, v-1)); err != nil {
+		// No slice reads what the last one would add.
+		if err := s.slice(view{shadow, start + s.box.Size(k, v-1), v < c}, k-1, v); err != nil {
 			return err
 		}
 	}
@@ -260,7 +262,7 @@ func (s *Kernel) tile(k, c int, start uint64) error {
 	s.table(k, c, mask, offset, 0)
 	found := s.found[:s.count]
 	for _, v := range s.above {
-		if v.shadow {
+		if v.grows {
 			v.bits.setAll(found, start-v.origin)
 		}
 	}
