@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
-	"os"
-	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -48,17 +46,6 @@ func (s *byteSize) orAvailable() uint64 {
 		return available
 	}
 	return uint64(*s)
-}
-
-// limitRuntime keeps the heap near what is in use, and makes the garbage collector
-// work harder as the size comes near.
-func (s *byteSize) limitRuntime() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(15) // the heap is mostly bitsets, which take no time to scan
-	}
-	const outsideRuntime = 4 << 20 // the program's own data, and the collector's lag
-	bytes := s.orAvailable()
-	debug.SetMemoryLimit(int64(bytes - min(bytes/2, outsideRuntime+bytes/16)))
 }
 
 // A count is a flag for a whole number from 1 to most, also written as 2^24. It is

@@ -11,6 +11,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/hunt"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
 
@@ -64,7 +65,7 @@ shards. Running it again, with any N, solves only what the folder lacks.`,
 }
 
 func (f *huntFlags) run(cmd *cobra.Command, db query.Database) error {
-	f.resources.memory.limitRuntime()
+	machine.LimitHeap(f.resources.memory.orAvailable(), machine.SearchGarbage)
 	openings, err := hunt.Run(cmd.Context(), hunt.Config{
 		MaxCells: int(f.maxCells.value), Search: f.resources.requestFor(lattice.Board{}, f.dir), Keep: f.keep, Database: db,
 		Local: localOptions(cmd), Notify: func(format string, args ...any) { notify(cmd, format, args...) },

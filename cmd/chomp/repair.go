@@ -12,6 +12,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/local"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/notation"
 	"github.com/chomp-cluster/chomp/internal/repair"
 	"github.com/chomp-cluster/chomp/internal/search"
@@ -54,7 +55,7 @@ prints the command.`,
 			if err != nil {
 				return err
 			}
-			flags.memory.limitRuntime()
+			machine.LimitHeap(flags.memory.orAvailable(), machine.SearchGarbage)
 			options.Threads, options.Memory, options.Progress = int(flags.threads.value), uint64(flags.memory), cmd.ErrOrStderr()
 			result, err := repair.Run(cmd.Context(), path, options)
 			if errors.Is(err, context.Canceled) {

@@ -14,6 +14,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/datadir"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/notation"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/search"
@@ -57,7 +58,11 @@ func (f *searchFlags) prepare(cmd *cobra.Command, request search.Request) (*sear
 	if err != nil {
 		return nil, err
 	}
-	f.memory.limitRuntime()
+	garbage := machine.SearchGarbage
+	if request.Cluster {
+		garbage = machine.CoordinatorGarbage(setup.MemoryBytes)
+	}
+	machine.LimitHeap(f.memory.orAvailable(), garbage)
 	if f.db != "" || os.Getenv(dbVariable) != "" || setup.Done > 0 {
 		return setup, nil
 	}

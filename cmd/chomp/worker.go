@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/transport"
 	"github.com/chomp-cluster/chomp/internal/wire"
@@ -43,7 +44,7 @@ drains it: it finishes its blocks, and exits once its results are collected.`,
 			if err != nil {
 				return err
 			}
-			f.memory.limitRuntime()
+			machine.LimitHeap(f.memory.orAvailable(), machine.StreamGarbage)
 			return worker.Run(cmd.Context(), config)
 		},
 	}

@@ -17,6 +17,7 @@ const (
 	secondsPerRead     = 0.8e-9   // to gather one stored P
 	secondsPerSource   = 1e-6     // to find one source's segment
 	secondsPerBlock    = 1e-3     // to lease and save one
+	secondsToStart     = 20e-3    // the process, the directory and the leaf tables
 	secondsPerLayer    = 1.5e-3   // waiting on the disk between a block and its dependants
 
 	probeSeconds = 0.0085 // the search that Slowness times
@@ -96,7 +97,7 @@ func CostOf(plan *lattice.Plan) Cost {
 		held := DataBytes(plan.Box, uint64(min(direct*length, positions))) + uint64(len(block.Head)+2)*cost.SegmentBytes
 		cost.sourceBytes = max(cost.sourceBytes, min(held, cost.DiskBytes))
 	}
-	cost.Seconds += float64(cost.Blocks) * secondsPerBlock
+	cost.Seconds += secondsToStart + float64(cost.Blocks)*secondsPerBlock
 	cost.pathSeconds *= float64(plan.Layers())
 	return cost
 }
