@@ -26,7 +26,8 @@ type View struct {
 	txs map[*shard]*bolt.Tx
 }
 
-// View returns a new View. prefetch suits a reader of whole segments.
+// View returns a new View. prefetch suits a reader of whole segments; without it,
+// a segment is read ahead only once a cursor scans it.
 func (d *Dir) View(prefetch bool) *View {
 	d.mu.RLock()
 	defer d.mu.RUnlock()
@@ -72,6 +73,8 @@ func (v *View) Find(rank uint64) (*segment.Segment, error) {
 	}
 	if v.prefetch {
 		willNeed(s.Encoded())
+	} else {
+		s.WhenScanned(func() { willNeed(s.Encoded()) })
 	}
 	v.parsed.Store(e, s)
 	return s, nil

@@ -183,6 +183,23 @@ func TestExportSpansManyReadsAndMessages(t *testing.T) {
 	})
 }
 
+func TestABoardInsideABoxHasItsOwnTotals(t *testing.T) {
+	for _, box := range []lattice.Board{board(12, 12), board(4, 120), board(6, 40)} {
+		engine := solve(t, box, nil)
+		for _, want := range known.Boxes() {
+			if want.Rows > box.Rows || want.Cols > box.Cols {
+				continue
+			}
+			if got, err := engine.Totals(t.Context(), want.Board); err != nil || got.PPositions != want.PPositions || got.Digest.String() != want.Digest {
+				t.Errorf("in %v: got %+v, %v, want %+v", box, got, err, want)
+			}
+		}
+	}
+	if _, err := solve(t, board(4, 12), lattice.Position{9, 8, 3}).Totals(t.Context(), board(3, 12)); !errors.Is(err, failure.ErrNotSolved) {
+		t.Errorf("over a hole: got %v", err)
+	}
+}
+
 func TestAHoleIsNeverCountedAsEmpty(t *testing.T) {
 	whole, err := counts(t.Context(), solve(t, board(4, 12), nil), board(4, 12), ByWidth)
 	check(t, err)

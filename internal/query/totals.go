@@ -38,10 +38,7 @@ func (e *Engine) Totals(ctx context.Context, board lattice.Board) (Totals, error
 	}
 	totals := Totals{Positions: own.Positions()}
 	if own.Rows < e.box.Rows {
-		err = e.EachWithin(ctx, own.Board, func(p lattice.Position) error {
-			totals.add(own.Rank(p))
-			return nil
-		})
+		err = e.rerank(ctx, own.Board, totals.add)
 		return totals, err
 	}
 

@@ -5,6 +5,9 @@ import (
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
+// scanChunks in a row tell a scan from a look-up.
+const scanChunks = 8
+
 // A Finder supplies stored results.
 type Finder interface {
 	// Find returns the segment whose range holds rank, or an error.
@@ -20,6 +23,7 @@ type Cursor struct {
 	at      uint64 // every rank below has been passed
 	segment *Segment
 	index   int // of chunk in segment
+	run     int // chunks of segment that were read one after another
 	chunk   chunk
 	end     uint64 // chunk speaks for the ranks from at to end
 }
@@ -51,14 +55,20 @@ func (c *Cursor) load() error {
 		if err != nil {
 			return err
 		}
-		s, c.segment = found, found
+		s, c.segment, c.run = found, found, 0
 	}
 	if s.Count == 0 {
 		c.chunk, c.end = chunk{}, s.Hi
 		return nil
 	}
+	previous := c.index
 	if c.index++; c.index >= s.chunks() || s.first(c.index) != c.at {
 		c.index = s.chunkAt(c.at)
+	}
+	if c.run++; c.index != previous+1 {
+		c.run = 0
+	} else if c.run == scanChunks && s.whenScanned != nil {
+		s.whenScanned()
 	}
 	if err := s.load(c.index, &c.chunk); err != nil {
 		return err

@@ -85,6 +85,7 @@ type Segment struct {
 	Info
 	origin               string // where the bytes came from, for errors
 	encoded, index, data []byte
+	whenScanned          func()
 }
 
 // ParseInfo reads and checks only the header of an encoded segment. Errors name
@@ -133,6 +134,10 @@ func Parse(encoded []byte, origin string) (*Segment, error) {
 
 // Encoded returns the segment's bytes, which the caller must not change.
 func (s *Segment) Encoded() []byte { return s.encoded }
+
+// WhenScanned names what to call when a cursor turns out to be reading straight
+// through the segment. Set it before the segment is shared.
+func (s *Segment) WhenScanned(readAhead func()) { s.whenScanned = readAhead }
 
 // Origin returns where the segment was read from.
 func (s *Segment) Origin() string { return s.origin }

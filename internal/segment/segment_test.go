@@ -143,6 +143,21 @@ func TestRanksAndDigestsAreTheSameOnEveryInstructionSet(t *testing.T) {
 	}
 }
 
+func TestAScanReadsAheadAndALookUpDoesNot(t *testing.T) {
+	ranks, r := randomRanks(rand.New(rand.NewPCG(7, 7)), 0, 40*chunkRanks, 9)
+	s, calls := build(t, r, ranks), 0
+	s.WhenScanned(func() { calls++ })
+	cursor := NewCursor(s, isa.Best())
+	for i := 0; i < len(ranks); i += 3 * chunkRanks {
+		if isP, err := cursor.IsP(ranks[i]); !isP || err != nil || calls != 0 {
+			t.Fatalf("got %v, %v after %d calls", isP, err, calls)
+		}
+	}
+	if _, err := all(s, r); err != nil || calls != 1 {
+		t.Fatalf("got %v after %d calls", err, calls)
+	}
+}
+
 func TestAHoleIsAnErrorAndNotAnEmptyRange(t *testing.T) {
 	list := List{build(t, lattice.Range{Lo: 0, Hi: 10}, []uint64{3}), build(t, lattice.Range{Lo: 11, Hi: 20}, nil)}
 	_, readErr := all(list, lattice.Range{Lo: 0, Hi: 20})
