@@ -27,10 +27,11 @@ const (
 	largestKernelBytes = 80 << 20
 
 	// A cluster's plan is for one thread for each of these seconds of work, within
-	// bounds. More threads than that would mostly wait.
+	// bounds. More threads than that would mostly wait: on the lattice, or, with
+	// smaller blocks, on the links and the coordinator.
 	clusterSecondsPerThread = 2
 	fewestClusterThreads    = 4
-	mostClusterThreads      = 2048
+	mostClusterThreads      = 512
 )
 
 // A Request is what a search has to work with.
