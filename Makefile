@@ -6,6 +6,8 @@ BUF ?= $(call TOOL,buf) buf
 UNOPTIMIZED = -gcflags='all=-N -l -dwarf=false'
 FUZZ_TIME ?= 30s
 FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
+# Whole processes are slow under the race detector. These tests reach each kind of concurrent work.
+RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ALeaseWith|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
 .PHONY: build help test race test-web $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check cross dist dist-check gale bench bench-query
@@ -20,8 +22,9 @@ test: ## Run the tests; needs only Go
 	$(GO) test ./...
 	$(GO) test -short -tags purego ./internal/segment ./internal/sieve
 
-race: ## Run the quicker tests under the race detector; needs a C compiler
-	$(GO) test -race -short -vet=off ./...
+race: ## Run the quicker tests under the race detector; needs a C compiler; RACE_PROCESSES=. adds the rest
+	$(GO) test -race -short -vet=off $$($(GO) list ./... | grep -v /cmd/chomp)
+	$(GO) test -race -short -vet=off -run '$(RACE_PROCESSES)' ./cmd/chomp
 
 test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
 	GO=$(GO) scripts/test-web.sh
