@@ -105,11 +105,11 @@ func CostOf(plan *lattice.Plan) Cost {
 // blockReads counts a block's sources, those of them that are read side by side,
 // and the positions in all of them.
 func blockReads(plan *lattice.Plan, block lattice.Block) (sources, direct, read float64) {
-	k, length := plan.Rows-len(block.Head), float64(plan.BlockRanks(block).Len())
-	seeded := float64(plan.Size(k, block.First-1))
 	if len(block.Head) == 0 {
 		return 0, 0, 0 // these blocks form a chain, and each carries on from the last
 	}
+	k, length := plan.Rows-len(block.Head), float64(plan.BlockRanks(block).Len())
+	seeded := float64(plan.Size(k, block.First-1))
 	sources, read = float64(block.First), seeded
 	for _, row := range block.Head {
 		whole, partial := max(0, row-1-block.Last), min(row-1, block.Last)+1-block.First

@@ -20,9 +20,9 @@ func (e *Engine) Export(ctx context.Context, board lattice.Board, visit func(lat
 	} else if width := e.SolvedWidth(); width < placed.Cols {
 		return e.whyNotWider(ctx, width)
 	} else if placed == board {
-		return e.EachWithin(ctx, placed, visit)
+		return e.eachWithin(ctx, placed, visit)
 	}
-	return e.EachWithin(ctx, placed, func(p lattice.Position) error { return visit(p.Transpose()) })
+	return e.eachWithin(ctx, placed, func(p lattice.Position) error { return visit(p.Transpose()) })
 }
 
 // placeBoard turns a board if only its transpose fits the box.
@@ -43,9 +43,9 @@ func (e *Engine) doesNotFit(board lattice.Board) error {
 	return failure.NotSolved("%v does not fit the database, which is %v", board, e.box.Board)
 }
 
-// EachWithin visits, in rank order, the P-positions that fit a board, which must
+// eachWithin visits, in rank order, the P-positions that fit a board, which must
 // fit the box as it lies. visit must not keep the position.
-func (e *Engine) EachWithin(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
+func (e *Engine) eachWithin(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
 	return e.eachIn(ctx, lattice.Range{Hi: e.box.Size(e.box.Rows, board.Cols)}, board.Rows, visit)
 }
 

@@ -159,13 +159,8 @@ func (s *Kernel) carveShadows(k, c int) (kept bool) {
 	return kept
 }
 
-// Block finds the P ranks of a block, reading its sources from finder.
-func (s *Kernel) Block(block lattice.Block, finder segment.Finder, emit Emit) error {
-	return s.block(block, false, finder, emit)
-}
-
-// block is Block, with the first row's shadow carried over from the block before
-// if carry is set.
+// block finds the P ranks of a block, reading its sources from finder. With carry,
+// it starts from the shadow that the block before left.
 func (s *Kernel) block(block lattice.Block, carry bool, finder segment.Finder, emit Emit) error {
 	s.emit, s.above, s.carried = emit, s.above[:0], carried{}
 	s.gather.start(s.box, block, finder, s.use, s.windowBits)

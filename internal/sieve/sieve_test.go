@@ -134,7 +134,7 @@ func TestABlockFailsWithoutAnyOneOfItsSources(t *testing.T) {
 	for block := range plan.BlocksIn(plan.Ranks()) {
 		sources := slices.Collect(plan.Sources(block))
 		for i, missing := range list {
-			err := kernel.Block(block, slices.Delete(slices.Clone(list), i, i+1), func(uint64, []uint32) error { return nil })
+			err := kernel.block(block, false, slices.Delete(slices.Clone(list), i, i+1), func(uint64, []uint32) error { return nil })
 			if needed := slices.ContainsFunc(sources, missing.Overlaps); needed != errors.Is(err, failure.ErrNotSolved) {
 				t.Fatalf("block %v without %v (a source: %v): got %v", block, missing.Range, needed, err)
 			}
