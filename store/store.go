@@ -122,7 +122,7 @@ func (db *DB) Openings(fewest int) ([]Opening, error) {
 // Summary counts and digests a board that fits the box either way round.
 func (db *DB) Summary(rows, cols int) (Summary, error) {
 	return ask(db, func(ctx context.Context, e *query.Engine) (Summary, error) {
-		totals, err := e.Totals(ctx, lattice.Board{Rows: rows, Cols: cols})
+		totals, err := e.Totals(ctx, lattice.Board{Rows: rows, Cols: cols}, nil)
 		if err != nil {
 			return Summary{}, err
 		}

@@ -87,7 +87,7 @@ func printStoredResult(cmd *cobra.Command, setup *search.Setup, computed uint64,
 }
 
 func printResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine, computed uint64, began time.Time) error {
-	result, err := setup.Result(cmd.Context(), db)
+	result, err := readResult(cmd, setup, db)
 	if err != nil {
 		return err
 	}
@@ -120,6 +120,17 @@ func printResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine, comp
 		notation.Plural(result.Positions, "position"), notation.Plural(result.PPositions, "P-position"), result.Digest,
 		notation.Count(computed), notation.Plural(result.Blocks, "block"), progress.Duration(result.Seconds), failure.Printable(setup.Request.Path))
 	return printText(cmd, text.String())
+}
+
+// readResult shows progress, since a board with fewer rows than the box takes a pass over it.
+func readResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine) (search.Result, error) {
+	own, err := lattice.NewBox(setup.Request.Board.Wide())
+	if err != nil {
+		return search.Result{}, err
+	}
+	meter := progress.NewMeter(cmd.ErrOrStderr(), fmt.Sprintf("reading %v out of %v", setup.Request.Board, db.Box().Board), own.Positions())
+	defer meter.Stop()
+	return setup.Result(cmd.Context(), db, meter.Add)
 }
 
 // describeMoves lists the winning bites of a position, and draws it.

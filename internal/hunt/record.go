@@ -24,7 +24,7 @@ type record struct {
 }
 
 func recordOf(ctx context.Context, db *query.Engine, box lattice.Board) (record, error) {
-	totals, err := db.Totals(ctx, box)
+	totals, err := db.Totals(ctx, box, nil)
 	if err != nil {
 		return record{}, err
 	}

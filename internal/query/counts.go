@@ -2,10 +2,7 @@ package query
 
 import (
 	"context"
-	"runtime"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -120,24 +117,24 @@ func (e *Engine) countByWidth(ctx context.Context, board lattice.Board) ([]uint6
 
 // tally sums, on every core, the weight of a board's P-positions at each n up to most.
 func (e *Engine) tally(ctx context.Context, board lattice.Board, most int, weigh func(lattice.Position) (n int, weight uint64)) ([]uint64, error) {
-	const piecesPerThread = 16 // their costs differ
-	threads, end := runtime.GOMAXPROCS(0), e.box.Size(e.box.Rows, board.Cols)
-	step, counts := end/uint64(threads*piecesPerThread)+1, make([]uint64, most+1)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(threads)
-	for lo := uint64(0); lo < end; lo += step {
-		group.Go(func() error {
-			own := make([]uint64, len(counts))
-			err := e.eachIn(ctx, lattice.Range{Lo: lo, Hi: min(lo+step, end)}, board.Rows, func(p lattice.Position) error {
-				n, weight := weigh(p)
-				own[n] += weight
-				return nil
-			})
-			for n, count := range own {
-				atomic.AddUint64(&counts[n], count)
-			}
-			return err
-		})
+	if board.Cols == 0 {
+		return nil, nil // not one width is solved yet
 	}
-	return counts, group.Wait()
+	r, err := e.region(board)
+	if err != nil {
+		return nil, err
+	}
+	counts := make([]uint64, most+1)
+	return counts, inPieces(ctx, r.own.Ranks(), func(ctx context.Context, piece lattice.Range) error {
+		own := make([]uint64, len(counts))
+		err := r.eachPosition(ctx, piece, func(p lattice.Position) error {
+			n, weight := weigh(p)
+			own[n] += weight
+			return nil
+		})
+		for n, count := range own {
+			atomic.AddUint64(&counts[n], count)
+		}
+		return err
+	})
 }

@@ -173,7 +173,8 @@ func TestExportSpansManyReadsAndMessages(t *testing.T) {
 			check(t, err)
 			got, want := Totals{Positions: own.box.Positions()}, own.source.Segments(own.box.Ranks())[0]
 			check(t, db.Export(t.Context(), b, func(p lattice.Position) error {
-				got.add(own.box.Rank(p))
+				got.PPositions++
+				got.Digest += Digest(lattice.Mix(own.box.Rank(p)))
 				return nil
 			}))
 			if got.PPositions != want.Count || uint64(got.Digest) != want.Digest || b.Rows == 6 && want.Count <= ranksPerRead {
@@ -190,12 +191,12 @@ func TestABoardInsideABoxHasItsOwnTotals(t *testing.T) {
 			if want.Rows > box.Rows || want.Cols > box.Cols {
 				continue
 			}
-			if got, err := engine.Totals(t.Context(), want.Board); err != nil || got.PPositions != want.PPositions || got.Digest.String() != want.Digest {
+			if got, err := engine.Totals(t.Context(), want.Board, nil); err != nil || got.PPositions != want.PPositions || got.Digest.String() != want.Digest {
 				t.Errorf("in %v: got %+v, %v, want %+v", box, got, err, want)
 			}
 		}
 	}
-	if _, err := solve(t, board(4, 12), lattice.Position{9, 8, 3}).Totals(t.Context(), board(3, 12)); !errors.Is(err, failure.ErrNotSolved) {
+	if _, err := solve(t, board(4, 12), lattice.Position{9, 8, 3}).Totals(t.Context(), board(3, 12), nil); !errors.Is(err, failure.ErrNotSolved) {
 		t.Errorf("over a hole: got %v", err)
 	}
 }

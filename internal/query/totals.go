@@ -3,9 +3,9 @@ package query
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
 // Totals describe one solved board, even inside a larger box.
@@ -23,39 +23,42 @@ func (d Digest) String() string { return fmt.Sprintf("%016x", uint64(d)) }
 // MarshalText writes the 16 hex digits.
 func (d Digest) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
 
-func (t *Totals) add(rank uint64) {
-	t.PPositions++
-	t.Digest += Digest(lattice.Mix(rank))
-}
-
-// Totals counts and digests a board that fits the box either way round.
-func (e *Engine) Totals(ctx context.Context, board lattice.Board) (Totals, error) {
-	own, err := lattice.NewBox(board.Wide())
+// Totals counts and digests a board that fits the box either way round. passed,
+// which may be nil, is told from any goroutine of each run of positions dealt with.
+func (e *Engine) Totals(ctx context.Context, board lattice.Board, passed func(positions uint64)) (Totals, error) {
+	r, err := e.region(board.Wide())
 	if err != nil {
 		return Totals{}, err
-	} else if !e.box.Holds(own.Board) {
+	} else if !e.box.Holds(r.own.Board) {
 		return Totals{}, e.doesNotFit(board)
 	}
-	totals := Totals{Positions: own.Positions()}
-	if own.Rows < e.box.Rows {
-		err = e.rerank(ctx, own.Board, totals.add)
-		return totals, err
+	if passed == nil {
+		passed = func(uint64) {}
 	}
-
-	// The board is a prefix of the box, so whole segments count by their headers.
-	all, next := own.Ranks(), uint64(0)
-	for _, info := range e.source.Segments(all) {
-		if info.Lo == next && info.Hi <= all.Hi {
-			totals.PPositions, totals.Digest, next = totals.PPositions+info.Count, totals.Digest+Digest(info.Digest), info.Hi
-		}
-	}
-	err = e.Read(ctx, func(cursor *segment.Cursor) error {
-		return cursor.Each(lattice.Range{Lo: next, Hi: all.Hi}, func(ranks []uint64) error {
-			for _, rank := range ranks {
-				totals.add(rank)
+	var count, digest atomic.Uint64
+	rest := r.own.Ranks()
+	if r.extra == 0 {
+		// The board is a prefix of the box, so whole segments count by their headers.
+		for _, info := range e.source.Segments(rest) {
+			if info.Lo == rest.Lo && info.Hi <= rest.Hi {
+				count.Add(info.Count)
+				digest.Add(info.Digest)
+				rest.Lo = info.Hi
 			}
-			return ctx.Err()
+		}
+		passed(rest.Lo)
+	}
+	err = inPieces(ctx, rest, func(ctx context.Context, piece lattice.Range) error {
+		defer passed(piece.Len())
+		return r.eachBatch(ctx, piece, func(ranks []uint64) error {
+			var sum uint64
+			for _, rank := range ranks {
+				sum += lattice.Mix(rank)
+			}
+			count.Add(uint64(len(ranks)))
+			digest.Add(sum)
+			return nil
 		})
 	})
-	return totals, err
+	return Totals{r.own.Positions(), count.Load(), Digest(digest.Load())}, err
 }

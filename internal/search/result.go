@@ -18,12 +18,13 @@ type Result struct {
 	Seconds        float64        `json:"seconds"`
 }
 
-// Result reads off the result from a database that holds the board.
-func (s *Setup) Result(ctx context.Context, db *query.Engine) (Result, error) {
+// Result reads off the result from a database that holds the board. passed is as
+// for Engine.Totals.
+func (s *Setup) Result(ctx context.Context, db *query.Engine, passed func(positions uint64)) (Result, error) {
 	board := s.Request.Board
 	result := Result{Board: board, Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers()}
 	var err error
-	if result.Totals, err = db.Totals(ctx, board); err != nil {
+	if result.Totals, err = db.Totals(ctx, board, passed); err != nil {
 		return Result{}, err
 	}
 	answers, err := db.Answer(ctx, []lattice.Position{board.Position()})
