@@ -29,7 +29,21 @@ func TestMain(m *testing.M) {
 		main()
 		return
 	}
-	os.Exit(m.Run())
+	os.Exit(runInOwnTempDir(m))
+}
+
+// runInOwnTempDir clears away the sockets that killed processes leave.
+func runInOwnTempDir(m *testing.M) int {
+	dir, err := os.MkdirTemp("", "")
+	if err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		err = os.Setenv("TMPDIR", dir)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	return m.Run()
 }
 
 // An outcome is what a process printed, and its exit code: -1 if a signal ended it.
