@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
 // Totals describe one solved board, even inside a larger box.
@@ -51,12 +52,8 @@ func (e *Engine) Totals(ctx context.Context, board lattice.Board, passed func(po
 	err = inPieces(ctx, rest, func(ctx context.Context, piece lattice.Range) error {
 		defer passed(piece.Len())
 		return r.eachBatch(ctx, piece, func(ranks []uint64) error {
-			var sum uint64
-			for _, rank := range ranks {
-				sum += lattice.Mix(rank)
-			}
 			count.Add(uint64(len(ranks)))
-			digest.Add(sum)
+			digest.Add(segment.Digest(ranks))
 			return nil
 		})
 	})

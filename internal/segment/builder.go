@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/chomp-cluster/chomp/internal/isa"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
@@ -34,7 +33,7 @@ func (b *Builder) Add(base uint64, offsets []uint32) {
 
 func (b *Builder) flush() {
 	start := len(b.data)
-	b.digest += digestOf(isa.Best(), b.pending[:b.waiting])
+	b.digest += Digest(b.pending[:b.waiting])
 	b.data = appendChunk(b.data, b.pending[:b.waiting])
 	b.index = le.AppendUint64(b.index, b.pending[0])
 	b.index = le.AppendUint32(b.index, uint32(len(b.data)))

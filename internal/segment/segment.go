@@ -58,6 +58,9 @@ var (
 
 func checksum(b []byte) uint32 { return crc32.Checksum(b, castagnoli) }
 
+// Digest returns the share of some P ranks in a digest.
+func Digest(ranks []uint64) uint64 { return digestOf(isa.Best(), ranks) }
+
 func digestGo(ranks []uint64) (digest uint64) {
 	for _, rank := range ranks {
 		digest += lattice.Mix(rank)
@@ -164,9 +167,8 @@ func (s *Segment) CheckSums() error {
 // Verify decodes the whole segment and holds it against its header.
 func (s *Segment) Verify() error {
 	var count, digest uint64
-	use := isa.Best()
-	err := NewCursor(s, use).Each(s.Range, func(ranks []uint64) error {
-		count, digest = count+uint64(len(ranks)), digest+digestOf(use, ranks)
+	err := NewCursor(s, isa.Best()).Each(s.Range, func(ranks []uint64) error {
+		count, digest = count+uint64(len(ranks)), digest+Digest(ranks)
 		return nil
 	})
 	if err == nil && (count != s.Count || digest != s.Digest) {
