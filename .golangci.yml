@@ -62,6 +62,10 @@ linters:
             strings, sync, time, unsafe, *x-cpu, *btree, *failure, *lattice, *segment,
             golang.org/x/sys/unix, # for memory, not for files
           ]
+        rangecache:
+          list-mode: strict
+          files: ["**/internal/rangecache/**", "!$test"]
+          allow: [$gostd, *lattice]
         compute:
           list-mode: strict
           files: ["**/internal/compute/**", "!$test"]
@@ -79,6 +83,7 @@ linters:
             &humanize github.com/dustin/go-humanize,
             &gopsutil github.com/shirou/gopsutil/v4,
             go.etcd.io/bbolt,
+            &rangecache github.com/chomp-cluster/chomp/internal/rangecache,
             golang.org/x/sys,
             &place github.com/chomp-cluster/chomp/internal/place$,
             &shard github.com/chomp-cluster/chomp/internal/shard,
@@ -124,13 +129,21 @@ linters:
             $gostd, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation,
             &proto github.com/chomp-cluster/chomp/proto,
           ]
+        machine:
+          list-mode: strict
+          files: ["**/internal/machine/**", "!$test"]
+          allow: [$gostd, *gopsutil, golang.org/x/sys, github.com/opencontainers/cgroups, github.com/prometheus/procfs]
+        cost:
+          list-mode: strict
+          files: ["**/internal/cost/**", "!$test"]
+          allow: [$gostd, *humanize, *failure, *lattice, *segment, *notation, *compute, *sieve]
         search:
           list-mode: strict
           files: ["**/internal/search/**", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *gopsutil, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute, *sieve,
-            github.com/opencontainers/cgroups,
-            github.com/prometheus/procfs,
+            &machine github.com/chomp-cluster/chomp/internal/machine,
+            &cost github.com/chomp-cluster/chomp/internal/cost,
           ]
         web:
           list-mode: strict
@@ -147,7 +160,7 @@ linters:
           files: ["**/coordinator/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *prometheus, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc,
-            *proto,
+            *proto, *machine, *cost, *rangecache,
             &search github.com/chomp-cluster/chomp/internal/search,
             github.com/chomp-cluster/chomp/coordinator/internal,
           ]
@@ -156,14 +169,14 @@ linters:
           files: ["**/worker/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc, *search,
-            *proto, *compute,
+            *proto, *compute, *machine, *rangecache,
           ]
         solve:
           list-mode: strict
           files: ["**/internal/solve/**", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc, *search,
-            *proto,
+            *proto, *machine, *cost, *rangecache,
             github.com/gofrs/flock,
             github.com/chomp-cluster/chomp/coordinator$,
             github.com/chomp-cluster/chomp/worker$,
@@ -173,6 +186,7 @@ linters:
           files: ["**/internal/check/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute, *search,
+            *machine, *cost,
             github.com/chomp-cluster/chomp/internal/check/rulecheck,
           ]
         chomptest:
@@ -193,7 +207,10 @@ linters:
             - "!**/internal/chomptest/known/**"
             - "!**/internal/chomptest/rules/**"
             - "!**/internal/compute/**"
+            - "!**/internal/cost/**"
             - "!**/internal/failure/**"
+            - "!**/internal/machine/**"
+            - "!**/internal/rangecache/**"
             - "!**/internal/games/**"
             - "!**/internal/lattice/**"
             - "!**/internal/place/*.go"

@@ -20,8 +20,10 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
+	"github.com/chomp-cluster/chomp/internal/rangecache"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -53,7 +55,7 @@ const (
 type Config struct {
 	// Dir is the search's directory, open for writing. The caller closes it, last.
 	Dir    *shard.Dir
-	Choice search.Choice
+	Choice cost.Choice
 	// Store, if not nil, takes the results in place of Dir. The caller closes it.
 	Store *sealed.Writer
 	// Run is the one that Store was claimed for.
@@ -83,7 +85,7 @@ type Coordinator struct {
 	clock   *search.Clock
 	engine  *query.Engine
 	finder  segment.Finder // the directory, and then the workers
-	relayed lattice.RangeCache[*segment.Segment]
+	relayed rangecache.Cache[*segment.Segment]
 	inbound *semaphore.Weighted // bytes of segments that are being collected
 	budget  int64               // of inbound
 	outward *rpc.Gate           // segments that are being served
@@ -176,7 +178,7 @@ func (c *Coordinator) Register(server grpc.ServiceRegistrar) {
 	pb.RegisterControlServer(server, &service{c: c})
 	pb.RegisterStoreServer(server, &service{c: c})
 	pb.RegisterSegmentsServer(server, &service{c: c})
-	rpc.RegisterQuery(server, c.engine)
+	rpc.RegisterQuery(server, query.Always(c.engine))
 }
 
 type service struct {

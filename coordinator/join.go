@@ -11,8 +11,8 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -31,7 +31,7 @@ func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Ide
 		return identity, nil, refusal("the worker speaks protocol version %d and the coordinator version %d: run the same release of chomp on both", hello.GetProtocol(), rpc.Protocol)
 	case hello.GetSearchId() != "" && hello.GetSearchId() != c.meta.Search:
 		return identity, nil, refusal("the worker's data is from another search (%.32q), and this is search %q, of %v: give it a new --data directory", hello.GetSearchId(), c.meta.Search, c.meta.Board)
-	case rpc.CheckName(identity.Name) != nil || rpc.CheckName(identity.Dir) != nil || identity.Threads < 1 || identity.Threads > search.MaxThreads:
+	case rpc.CheckName(identity.Name) != nil || rpc.CheckName(identity.Dir) != nil || identity.Threads < 1 || identity.Threads > cost.MaxThreads:
 		return identity, nil, status.Error(codes.InvalidArgument, "a hello needs a short printable name, a directory ID and a number of threads")
 	}
 	address, err := peerAddress(ctx, hello.GetAddress())

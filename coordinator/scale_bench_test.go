@@ -13,6 +13,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/coordinator"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -32,7 +33,7 @@ func BenchmarkMillionBlocks(b *testing.B) {
 		if err != nil {
 			b.Fatal(err)
 		}
-		search.LimitHeap(search.AvailableMemory(), search.CoordinatorGarbage(setup.MemoryBytes)) // as the command does
+		machine.LimitHeap(machine.AvailableMemory(), machine.CoordinatorGarbage(setup.MemoryBytes)) // as the command does
 		if err := scheduleAll(b.Context(), setup, workers); err != nil {
 			b.Fatal(err)
 		}

@@ -3,7 +3,7 @@ package worker
 import (
 	"context"
 
-	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/rangecache"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
@@ -11,7 +11,7 @@ import (
 // A cache keeps what a worker has fetched: on disk, and in memory what the disk refuses.
 type cache struct {
 	disk   *shard.Cache
-	memory lattice.RangeCache[*segment.Segment]
+	memory rangecache.Cache[*segment.Segment]
 }
 
 // at returns the segment that holds a rank, or nil.

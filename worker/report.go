@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -140,7 +140,7 @@ func (s *session) sendReports() {
 	for ready := true; ; ready = false {
 		request := s.reports.take()
 		request.Ready, request.Draining, request.FetchedBytes = ready, s.accepting.Err() != nil, s.fetchedBytes.Load()
-		request.CpuSeconds = search.CPUSeconds() - s.cpuBefore
+		request.CpuSeconds = machine.CPUSeconds() - s.cpuBefore
 		if !send(request) {
 			return
 		}

@@ -13,8 +13,8 @@ import (
 	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -73,7 +73,7 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 	watchdog := time.AfterFunc(rpc.JoinTimeout, func() { unlink(errSilent) })
 	defer watchdog.Stop()
 
-	s := &session{worker: w, conn: conn, linked: linked, unlink: unlink, cpuBefore: search.CPUSeconds()}
+	s := &session{worker: w, conn: conn, linked: linked, unlink: unlink, cpuBefore: machine.CPUSeconds()}
 	stopHurrying := context.AfterFunc(ctx, func() { unlink(ctx.Err()) })
 	err = s.join()
 	stopHurrying()

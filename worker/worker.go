@@ -19,8 +19,8 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -80,7 +80,7 @@ type worker struct {
 // the coordinator collects.
 func Run(ctx context.Context, config Config) (err error) {
 	w := &worker{Config: config, id: shard.NewID(), incarnation: shard.NewID(), serving: rpc.NewGate(servingSlots)}
-	w.peers.secret, w.freeMemory = config.Secret, search.AvailableMemory()
+	w.peers.secret, w.freeMemory = config.Secret, machine.AvailableMemory()
 	defer w.peers.close()
 	if w.Shared != nil {
 		w.use(w.Shared)
@@ -179,7 +179,7 @@ func (w *worker) adopt(ctx context.Context, welcome *pb.Welcome, box *lattice.Bo
 	}
 	w.cache.memory.SetLimit(welcome.GetCacheBytes())
 	if w.cache.disk == nil {
-		w.cache.disk = shard.NewCache(dir.Path(), cmp.Or(w.CacheDisk, search.FreeDisk(dir.Path())/2))
+		w.cache.disk = shard.NewCache(dir.Path(), cmp.Or(w.CacheDisk, machine.FreeDisk(dir.Path())/2))
 	}
 	dir.Amend(func(meta *shard.Meta) {
 		meta.Board, meta.BlockSize = lattice.Wider(meta.Board, box.Board), identity.BlockSize

@@ -110,7 +110,7 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 		server := rpc.NewServer(secret)
 		c.Register(server)
 		defer log.Info("coordinating", "board", setup.Plan.String(), "db", setup.Request.Path, "blocks", setup.Blocks, "layers", setup.Plan.Layers())
-		return ports.serve(server, web.Config{DB: c.Database(), Metrics: c.Metrics(), Log: log})
+		return ports.serve(server, web.Config{DB: query.Always(c.Database()), Metrics: c.Metrics(), Log: log})
 	}
 	options.Watch = func(status func() query.Status) (stop func()) {
 		return progress.Every(func() { log.Info(progress.Line(status())) })

@@ -13,8 +13,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 )
 
 // A byteSize is a flag such as 2GiB. It is 0 until it is set.
@@ -43,7 +43,7 @@ func (s *byteSize) Set(text string) error {
 
 // orAvailable returns the size, or what the machine has if that is less.
 func (s *byteSize) orAvailable() uint64 {
-	return min(cmp.Or(uint64(*s), search.Unknown), search.AvailableMemory())
+	return min(cmp.Or(uint64(*s), machine.Unknown), machine.AvailableMemory())
 }
 
 // A count is a flag for a whole number from 1 to most, also written as 2^24. It is

@@ -13,7 +13,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/games"
 	"github.com/chomp-cluster/chomp/internal/games/engine"
-	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -149,7 +149,7 @@ func adviseLimit(err error) error {
 	if !tooLarge || size.Enough == 0 || size.Enough > math.MaxUint64/bytesPerGamePosition {
 		return err
 	}
-	need, free := size.Enough*bytesPerGamePosition, search.AvailableMemory()
+	need, free := size.Enough*bytesPerGamePosition, machine.AvailableMemory()
 	if need > free {
 		return fmt.Errorf("%w; it needs %s of memory, and %s is free", err, humanize.IBytes(need), humanize.IBytes(free))
 	}
@@ -164,7 +164,7 @@ func gameConfig(cmd *cobra.Command, convention engine.Convention) engine.Config 
 		convention = engine.Normal
 	}
 	limit, _ := cmd.Flags().GetUint64("max-positions")
-	limit = min(limit, search.AvailableMemory()/bytesPerGamePosition)
+	limit = min(limit, machine.AvailableMemory()/bytesPerGamePosition)
 	return engine.Config{Convention: convention, MaxPositions: limit, Progress: reportPositions(cmd)}
 }
 

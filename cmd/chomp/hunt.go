@@ -9,8 +9,8 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/solve"
 )
@@ -78,7 +78,7 @@ func (f *huntFlags) bounds() solve.Bounds {
 
 func (f *huntFlags) run(cmd *cobra.Command, db query.Database) error {
 	cmd.Annotations = nil // damage would be in the hunt's own folder
-	search.LimitHeap(f.resources.memory.orAvailable(), search.SearchGarbage)
+	machine.LimitHeap(f.resources.memory.orAvailable(), machine.SearchGarbage)
 	openings, err := solve.Hunt(cmd.Context(), solve.HuntConfig{
 		Bounds: f.bounds(), Search: f.resources.requestFor(lattice.Board{}, f.dir), Keep: f.keep, Database: db,
 		Local: localOptions(cmd), Notify: func(format string, args ...any) { notify(cmd, format, args...) },

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/nearby"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
@@ -67,7 +68,7 @@ only what that directory lacks. Times are scaled to this machine by a search of 
 			if choice.Plan == nil {
 				return tooLarge
 			}
-			slowness, err := search.Slowness(cmd.Context())
+			slowness, err := cost.Slowness(cmd.Context())
 			if err != nil {
 				return err
 			}

@@ -9,6 +9,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -43,7 +44,7 @@ type clusterFlags struct {
 func (f *clusterFlags) register(cmd *cobra.Command) {
 	f.linkSpeed, f.storeSpeed = 10e9, 160e9
 	cmd.Flags().BoolVar(&f.wanted, "cluster", false, "plan as chomp coordinator would, with --threads counting all workers'")
-	f.workers.register(cmd, "workers", search.MaxThreads/usualWorkerThreads, "workers of the cluster, with 8 threads each unless --threads is given")
+	f.workers.register(cmd, "workers", cost.MaxThreads/usualWorkerThreads, "workers of the cluster, with 8 threads each unless --threads is given")
 	cmd.Flags().Var(&f.linkSpeed, "link-speed", "of each machine's network, such as 25Gbit")
 	cmd.Flags().Var(&f.storeSpeed, "store-speed", "of the store, for all workers together")
 	cmd.Flags().Var(&f.cacheDisk, "cache-disk", "each worker's disk for fetched segments (default: as much as helps)")
@@ -77,12 +78,12 @@ type clusterReport struct {
 	Limit           string  `json:"limited_by"`
 }
 
-func (f *clusterFlags) estimate(choice search.Choice, inStore bool, slowness float64) (report *clusterReport, seconds float64) {
+func (f *clusterFlags) estimate(choice cost.Choice, inStore bool, slowness float64) (report *clusterReport, seconds float64) {
 	report = &clusterReport{Workers: cmp.Or(int(f.workers.value), (choice.Threads+usualWorkerThreads-1)/usualWorkerThreads), LinkSpeed: f.linkSpeed}
 	if inStore {
 		report.StoreSpeed = f.storeSpeed
 	}
-	cost := choice.On(search.Cluster{
+	cost := choice.On(cost.Cluster{
 		Workers: report.Workers, LinkSpeed: float64(report.LinkSpeed) / 8, StoreSpeed: float64(report.StoreSpeed) / 8, CacheDisk: uint64(f.cacheDisk),
 	}, slowness)
 	report.WorkerDiskBytes, report.Traffic, report.Limit = cost.WorkerDiskBytes, cost.Traffic, cost.Limit

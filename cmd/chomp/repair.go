@@ -11,8 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/internal/check"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 	"github.com/chomp-cluster/chomp/internal/solve"
@@ -56,7 +58,7 @@ prints the command. Where two workers have disagreed, --recompute is implied.`,
 			if err != nil {
 				return err
 			}
-			search.LimitHeap(flags.memory.orAvailable(), search.SearchGarbage)
+			machine.LimitHeap(flags.memory.orAvailable(), machine.SearchGarbage)
 			options.Threads, options.Memory, options.Observer = int(flags.threads.value), uint64(flags.memory), observer(cmd)
 			result, err := check.Repair(cmd.Context(), path, options)
 			if errors.Is(err, context.Canceled) {
@@ -68,7 +70,7 @@ prints the command. Where two workers have disagreed, --recompute is implied.`,
 		},
 	}
 	registerDB(cmd, &database.db, "a chomp-* directory here")
-	flags.threads.register(cmd, "threads", search.MaxThreads, "threads to compute with (default: one a core)")
+	flags.threads.register(cmd, "threads", cost.MaxThreads, "threads to compute with (default: one a core)")
 	cmd.Flags().Var(&flags.memory, "memory", "most anonymous memory to use, such as 2GiB (default: what is available)")
 	cmd.Flags().StringSliceVar(&ranks, "ranks", nil, "also compute again the segments that hold these `RANKS`, and compare")
 	cmd.Flags().BoolVar(&options.Recompute, "recompute", false, "also compute every segment again, and compare")

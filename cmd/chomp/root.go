@@ -18,6 +18,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
@@ -81,7 +82,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	case errors.Is(err, failure.ErrDamaged) && cmd.GroupID != checkGroup && canRepair(cmd.Annotations[inUse]):
 		return failure.Damaged("%s (to mend it: chomp repair --db %s)", oneLine(err), failure.ShellWord(cmd.Annotations[inUse]))
 	case errors.Is(err, failure.ErrInput):
-		if _, cause := search.MemoryLimit(); cause != "" && strings.Contains(err.Error(), "memory") {
+		if _, cause := machine.MemoryLimit(); cause != "" && strings.Contains(err.Error(), "memory") {
 			return fmt.Errorf("%w (this process's memory is limited by %s)", err, cause)
 		}
 		return err

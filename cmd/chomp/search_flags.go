@@ -12,8 +12,10 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/nearby"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -36,7 +38,7 @@ func (f *searchFlags) registerStore(cmd *cobra.Command) {
 }
 
 func (f *searchFlags) registerResources(cmd *cobra.Command) {
-	f.threads.register(cmd, "threads", search.MaxThreads, "threads to compute with (default: one a core)")
+	f.threads.register(cmd, "threads", cost.MaxThreads, "threads to compute with (default: one a core)")
 	f.blockSize.register(cmd, "block-size", math.MaxInt64, "most positions in a block, such as 1000 or 2^24 (default: the quickest)")
 	f.shards.register(cmd, "shards", shard.MaxShards, "shard files to spread results over (default 4)")
 	cmd.Flags().Var(&f.memory, "memory", "most anonymous memory to use, such as 2GiB (default: what is available)")
@@ -86,11 +88,11 @@ func (f *searchFlags) prepare(cmd *cobra.Command, request search.Request) (*sear
 		return nil, err
 	}
 	noteDatabase(cmd, cmp.Or(setup.Request.Store, request.Path))
-	garbage := search.SolveGarbage(setup.MemoryBytes)
+	garbage := machine.SolveGarbage(setup.MemoryBytes)
 	if request.Cluster {
-		garbage = search.CoordinatorGarbage(setup.MemoryBytes)
+		garbage = machine.CoordinatorGarbage(setup.MemoryBytes)
 	}
-	search.LimitHeap(f.memory.orAvailable(), garbage)
+	machine.LimitHeap(f.memory.orAvailable(), garbage)
 	return setup, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/netutil"
 
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/web"
 )
@@ -88,8 +89,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		ports.grpc = netutil.LimitListener(ports.grpc, web.MaxConnections)
 	}
 	server := rpc.NewServer(secret, rpc.Bounded(web.MaxAtOnce, web.RequestTimeout)...)
-	rpc.RegisterQuery(server, db)
-	stop := ports.serve(server, web.Config{DB: db, Log: log})
+	rpc.RegisterQuery(server, query.Always(db))
+	stop := ports.serve(server, web.Config{DB: query.Always(db), Log: log})
 	<-cmd.Context().Done()
 	stop()
 	return db.Close()

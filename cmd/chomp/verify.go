@@ -12,7 +12,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/progress"
 	"github.com/chomp-cluster/chomp/internal/check"
-	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/cost"
 )
 
 func init() { verbs = append(verbs, newVerifyCommand) }
@@ -66,7 +66,7 @@ If --full or --recompute is interrupted or killed, the same command goes on.`,
 	registerDB(cmd, &flags.db, "a chomp-* directory here")
 	sample.register(cmd, "sample", math.MaxInt64, "also check this many positions against the rules")
 	seed.register(cmd, "seed", math.MaxInt64, "choose the same sample as an earlier run (default: a new one)")
-	threads.register(cmd, "threads", search.MaxThreads, "threads to check with (default: one a core)")
+	threads.register(cmd, "threads", cost.MaxThreads, "threads to check with (default: one a core)")
 	cmd.Flags().BoolVar(&options.Full, "full", false, "also check every position against the rules")
 	cmd.Flags().BoolVar(&options.Recompute, "recompute", false, "also solve again under another plan, and compare")
 	cmd.Flags().StringVar(&options.Checkpoints, "checkpoints", "", "keep the progress of --full and --recompute in `DIR` (default: chomp in your cache directory)")

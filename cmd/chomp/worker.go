@@ -7,9 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/worker"
 )
 
@@ -44,7 +45,7 @@ computed again unless it comes back.`,
 			if err != nil {
 				return err
 			}
-			search.LimitHeap(f.memory.orAvailable(), search.StreamGarbage)
+			machine.LimitHeap(f.memory.orAvailable(), machine.StreamGarbage)
 			return worker.Run(cmd.Context(), config)
 		},
 	}
@@ -57,7 +58,7 @@ computed again unless it comes back.`,
 	flags.DurationVar(&f.config.WaitTimeout, "wait-timeout", 30*time.Minute, "how long to wait for a coordinator or a store that does not answer")
 	flags.Var(&f.memory, "memory", "most anonymous memory to use, such as 8GiB (default: what is available, up to 1GiB a thread)")
 	flags.Var(&f.cacheDisk, "cache-disk", "most that fetched segments may take in --data, such as 100GiB (default: half of the free disk)")
-	f.threads.register(cmd, "threads", search.MaxThreads, "threads to compute with (default: one a core)")
+	f.threads.register(cmd, "threads", cost.MaxThreads, "threads to compute with (default: one a core)")
 	f.token.register(cmd)
 	f.log.register(cmd)
 	// The flags exist.

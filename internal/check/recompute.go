@@ -6,8 +6,9 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/compute"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/segment/isa"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -33,7 +34,7 @@ func otherPlan(box *lattice.Box, storedSize uint64) *lattice.Plan {
 // search under that plan would too; so this needs no disk, and no order.
 func (c *checker) recompute(ctx context.Context) error {
 	plan := otherPlan(c.box, c.dir.Meta().BlockSize)
-	choice, err := search.Choose(c.box, search.Resources{Threads: c.Threads, Memory: search.AvailableMemory(), BlockSize: plan.BlockSize})
+	choice, err := cost.Choose(c.box, cost.Resources{Threads: c.Threads, Memory: machine.AvailableMemory(), BlockSize: plan.BlockSize})
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/chomp-cluster/chomp/internal/compute"
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
@@ -151,8 +153,8 @@ func (m *mender) prepare() (err error) {
 		}
 		largest = max(largest, info.Len())
 	}
-	memory := min(cmp.Or(m.Memory, search.Unknown), search.AvailableMemory())
-	choice, err := search.Choose(m.box, search.Resources{Threads: m.Threads, Memory: memory, BlockSize: max(largest, meta.BlockSize)})
+	memory := min(cmp.Or(m.Memory, machine.Unknown), machine.AvailableMemory())
+	choice, err := cost.Choose(m.box, cost.Resources{Threads: m.Threads, Memory: memory, BlockSize: max(largest, meta.BlockSize)})
 	if err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ var board, solve = query.BoardOf, query.Solve
 // bothWays tests an query.Engine, and a Client of it.
 func bothWays(t *testing.T, engine *query.Engine, test func(*testing.T, query.Database)) {
 	link, server := bufconn.Listen(1<<16), rpc.NewServer(nil)
-	rpc.RegisterQuery(server, engine)
+	rpc.RegisterQuery(server, query.Always(engine))
 	go func() { _ = server.Serve(link) }()
 	defer server.Stop()
 	client, err := rpc.NewClient(t.Context(), "the server", link.DialContext, nil)

@@ -174,11 +174,14 @@ func (c *Client) export(ctx context.Context, board lattice.Board, lower *pb.Posi
 }
 
 func receive[T any](c *Client, stream grpc.ServerStreamingClient[T], visit func(*T) error) error {
-	for {
+	for begun := false; ; begun = true {
 		message, err := stream.Recv()
-		if errors.Is(err, io.EOF) {
+		switch {
+		case errors.Is(err, io.EOF):
 			return nil
-		} else if err != nil {
+		case err != nil && begun: // not ErrNoAnswer: to ask again would repeat what has come
+			return Error(err)
+		case err != nil:
 			return c.explain(err)
 		}
 		if err := visit(message); err != nil {
@@ -199,7 +202,7 @@ func sidesToAsk(board lattice.Board) (rows, cols uint32) {
 func (c *Client) Status(ctx context.Context) (query.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	st, err := c.stub.Status(ctx, &pb.StatusRequest{Watching: IsWatching(ctx), KnowsShapes: true})
+	st, err := c.stub.Status(ctx, &pb.StatusRequest{Watching: IsWatching(ctx)})
 	if err != nil {
 		return query.Status{}, c.explain(err)
 	}

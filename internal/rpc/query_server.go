@@ -5,7 +5,6 @@ import (
 	"sync"
 
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
@@ -19,34 +18,43 @@ import (
 // MaxBatch is the most positions in one Answer call over gRPC.
 const MaxBatch = 1024
 
-// RegisterQuery serves a Database as the gRPC Query service.
-func RegisterQuery(registrar grpc.ServiceRegistrar, db query.Database) {
-	pb.RegisterQueryServer(registrar, &queryServer{db: db})
+// RegisterQuery serves a database as the gRPC Query service.
+func RegisterQuery(registrar grpc.ServiceRegistrar, lender query.Lender) {
+	pb.RegisterQueryServer(registrar, &queryServer{lender: lender})
 }
 
 type queryServer struct {
 	pb.UnimplementedQueryServer
-	db query.Database
+	lender query.Lender
 }
 
 func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*pb.AnswerResponse, error) {
 	if n := len(request.GetPositions()); n > MaxBatch {
 		return nil, PutError(failure.Input("%d positions in one call, and the limit is %d", n, MaxBatch))
 	}
-	results, err := s.db.Answer(ctx, Map(request.GetPositions(), func(p *pb.Position) lattice.Position { return Rows(p.GetRows()) }))
+	positions := Map(request.GetPositions(), func(p *pb.Position) lattice.Position { return Rows(p.GetRows()) })
+	var results []query.Result
+	var disputed string
+	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
+		results, err = db.Answer(ctx, positions)
+		disputed = db.Health().Disputed
+		return err
+	})
 	if err != nil {
 		return nil, PutError(err)
 	}
-	return &pb.AnswerResponse{Disputed: s.db.Health().Disputed, Results: Map(results, func(r query.Result) *pb.Result {
+	return &pb.AnswerResponse{Disputed: disputed, Results: Map(results, func(r query.Result) *pb.Result {
 		fault := status.Convert(PutError(r.Err))
 		return &pb.Result{Outcome: string(r.Outcome), WinningMoves: putMoves(r.WinningMoves), ErrorCode: uint32(fault.Code()), Error: fault.Message()}
 	})}, nil
 }
 
 func (s *queryServer) Openings(request *pb.OpeningsRequest, stream pb.Query_OpeningsServer) error {
-	return PutError(s.db.Openings(s.begin(stream), Int(request.GetMin()), func(o query.Opening) error {
-		return stream.Send(&pb.OpeningsResponse{Rows: uint32(o.Rows), Cols: uint32(o.Cols), WinningMoves: putMoves(o.WinningMoves)})
-	}))
+	return s.stream(stream, func(ctx context.Context, db query.Database) error {
+		return db.Openings(ctx, Int(request.GetMin()), func(o query.Opening) error {
+			return stream.Send(&pb.OpeningsResponse{Rows: uint32(o.Rows), Cols: uint32(o.Cols), WinningMoves: putMoves(o.WinningMoves)})
+		})
+	})
 }
 
 func (s *queryServer) Counts(request *pb.CountsRequest, stream pb.Query_CountsServer) error {
@@ -58,9 +66,11 @@ func (s *queryServer) Counts(request *pb.CountsRequest, stream pb.Query_CountsSe
 			_ = stream.Send(&pb.CountsResponse{Passed: positions}) // a broken stream also ends its context
 		}
 	}
-	return PutError(s.db.Counts(s.begin(stream), Board(request), query.Measure(request.GetBy()), passed, func(c query.Count) error {
-		return stream.Send(&pb.CountsResponse{N: uint64(c.N), PPositions: c.PPositions})
-	}))
+	return s.stream(stream, func(ctx context.Context, db query.Database) error {
+		return db.Counts(ctx, Board(request), query.Measure(request.GetBy()), passed, func(c query.Count) error {
+			return stream.Send(&pb.CountsResponse{N: uint64(c.N), PPositions: c.PPositions})
+		})
+	})
 }
 
 func (s *queryServer) Export(request *pb.ExportRequest, stream pb.Query_ExportServer) error {
@@ -76,14 +86,14 @@ func (s *queryServer) Export(request *pb.ExportRequest, stream pb.Query_ExportSe
 		message, rows = &pb.ExportResponse{}, 0
 		return stream.Send(full)
 	}
-	var err error
-	if request.GetLower() == nil {
-		err = s.db.Export(s.begin(stream), Board(request), send)
-	} else {
-		err = s.db.ExportLower(s.begin(stream), Board(request), Rows(request.GetLower().GetRows()), send)
-	}
+	err := s.stream(stream, func(ctx context.Context, db query.Database) error {
+		if request.GetLower() == nil {
+			return db.Export(ctx, Board(request), send)
+		}
+		return db.ExportLower(ctx, Board(request), Rows(request.GetLower().GetRows()), send)
+	})
 	if err != nil {
-		return PutError(err)
+		return err
 	}
 	return stream.Send(message)
 }
@@ -92,12 +102,13 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 	if request.GetWatching() {
 		ctx = Watching(ctx)
 	}
-	st, err := s.db.Status(ctx)
+	var st query.Status
+	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
+		st, err = db.Status(ctx)
+		return err
+	})
 	if err != nil {
 		return nil, PutError(err)
-	}
-	if !st.IsRectangle() && !request.GetKnowsShapes() {
-		return nil, status.Errorf(codes.FailedPrecondition, "the search is of the shape %v, which this client would take for a rectangle: use a newer chomp, or set knows_shapes", st.Board)
 	}
 	return &pb.StatusResponse{
 		State: st.State, Rows: uint32(st.Rows), Cols: uint32(st.Cols), Shape: PutShape(st.Board),
@@ -120,12 +131,14 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 	}, nil
 }
 
-// begin warns a stream's reader of a dispute, and returns its context.
-func (s *queryServer) begin(stream grpc.ServerStream) context.Context {
-	if s.db.Health().Disputed != "" {
-		_ = stream.SetHeader(metadata.Pairs("chomp-disputed", "true")) // nothing has been sent yet
-	}
-	return stream.Context()
+// stream answers a question whose answer comes in many messages.
+func (s *queryServer) stream(stream grpc.ServerStream, ask func(context.Context, query.Database) error) error {
+	return PutError(s.lender.Lend(stream.Context(), func(db query.Database) error {
+		if db.Health().Disputed != "" {
+			_ = stream.SetHeader(metadata.Pairs("chomp-disputed", "true")) // nothing has been sent yet
+		}
+		return ask(stream.Context(), db)
+	}))
 }
 
 func putMoves(moves []lattice.Move) []*pb.Move {

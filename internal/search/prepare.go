@@ -12,15 +12,14 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
-
-// MaxThreads is the most threads that a process, or a plan, may be given.
-const MaxThreads = 65536
 
 // DefaultPrefix begins the name of the directory of a search that names none.
 const DefaultPrefix = "chomp-"
@@ -48,7 +47,7 @@ type Request struct {
 type Setup struct {
 	Request Request
 	// Choice plans the part of the directory's box that the board needs.
-	Choice
+	cost.Choice
 	// Solved says that the directory already holds all of that.
 	Solved bool
 	// Done counts the ranks of it that the directory holds.
@@ -62,25 +61,25 @@ type Setup struct {
 
 // Choose plans a board, of which so many ranks are done. If the machine is too small,
 // it returns the nearest plan and an error with the figures.
-func (r Request) Choose(done uint64) (Choice, error) {
+func (r Request) Choose(done uint64) (cost.Choice, error) {
 	box, err := lattice.NewBox(r.Board.Wide())
 	if err != nil {
-		return Choice{}, err
+		return cost.Choice{}, err
 	}
 	return r.choose(box, r.resources(), done)
 }
 
 // choose blames the disk first, since more memory would not help.
-func (r Request) choose(box *lattice.Box, resources Resources, done uint64) (Choice, error) {
-	choice, err := Choose(box, resources)
+func (r Request) choose(box *lattice.Box, resources cost.Resources, done uint64) (cost.Choice, error) {
+	choice, err := cost.Choose(box, resources)
 	if tooLarge := r.checkDisk(choice, done); tooLarge != nil {
 		return choice, tooLarge
 	}
 	return choice, err
 }
 
-func (r Request) resources() Resources {
-	resources := Resources{Threads: r.Threads, Memory: AvailableMemory(), BlockSize: r.BlockSize, Cluster: r.Cluster}
+func (r Request) resources() cost.Resources {
+	resources := cost.Resources{Threads: r.Threads, Memory: machine.AvailableMemory(), BlockSize: r.BlockSize, Cluster: r.Cluster}
 	resources.PageCache = resources.Memory
 	if r.Threads == 0 && !r.Cluster {
 		resources.Threads = runtime.GOMAXPROCS(0)
@@ -91,9 +90,9 @@ func (r Request) resources() Resources {
 	return resources
 }
 
-func (r Request) checkDisk(choice Choice, done uint64) error {
+func (r Request) checkDisk(choice cost.Choice, done uint64) error {
 	all := choice.Plan.Ranks().Hi
-	need, free := uint64(float64(choice.DiskBytes)*float64(all-done)/float64(all)), FreeDisk(cmp.Or(r.Store, r.Path))
+	need, free := uint64(float64(choice.DiskBytes)*float64(all-done)/float64(all)), machine.FreeDisk(cmp.Or(r.Store, r.Path))
 	if r.NoCollect || place.IsRemote(r.Store) || need <= free {
 		return nil
 	}
@@ -114,7 +113,7 @@ func Prepare(ctx context.Context, r Request) (*Setup, error) {
 	setup.plannedFor, setup.Solved = resources.Threads, setup.Done == box.Ranks().Hi && r.Store == previous.Store
 	if setup.Done == box.Ranks().Hi {
 		plan := lattice.NewPlan(box, max(previous.BlockSize, 1))
-		setup.Choice = Choice{Plan: plan, Cost: CostOf(plan), Threads: 1}
+		setup.Choice = cost.Choice{Plan: plan, Cost: cost.Of(plan), Threads: 1}
 		return setup, nil
 	}
 	// The same blocks as last time leave none half covered.

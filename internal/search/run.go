@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
@@ -17,9 +18,9 @@ type Clock struct {
 }
 
 // StartClock begins a run.
-func StartClock() *Clock { return &Clock{time.Now().UTC(), CPUSeconds()} }
+func StartClock() *Clock { return &Clock{time.Now().UTC(), machine.CPUSeconds()} }
 
 // Run describes the run so far, given the CPU time of its other processes.
 func (c *Clock) Run(elsewhere float64) shard.Run {
-	return shard.Run{Version: Version, Started: c.started, CPUSeconds: math.Round(1000*(CPUSeconds()-c.before+elsewhere)) / 1000}
+	return shard.Run{Version: Version, Started: c.started, CPUSeconds: math.Round(1000*(machine.CPUSeconds()-c.before+elsewhere)) / 1000}
 }

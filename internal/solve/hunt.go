@@ -12,6 +12,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -145,7 +146,7 @@ func (h *hunt) checkRoom(ctx context.Context, boxes []lattice.Board) (positions 
 		positions += setup.Plan.Positions()
 		disk += uint64(float64(setup.DiskBytes) * (1 - float64(setup.Done)/float64(setup.Plan.Ranks().Hi)))
 	}
-	if free := search.FreeDisk(string(h.folder)); h.Keep && disk > free {
+	if free := machine.FreeDisk(string(h.folder)); h.Keep && disk > free {
 		return 0, failure.Input("keeping every box needs about %s of disk, and %s is free for %s", humanize.IBytes(disk), humanize.IBytes(free), h.folder)
 	}
 	return positions, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
@@ -62,7 +63,7 @@ func (p Publication) Publish(ctx context.Context) (setup *search.Setup, copied u
 	if err != nil {
 		return nil, 0, err
 	}
-	setup = &search.Setup{Request: search.Request{Board: p.Board, Store: store.Path()}, Choice: search.Choice{Plan: plan}, Solved: true, Copied: true}
+	setup = &search.Setup{Request: search.Request{Board: p.Board, Store: store.Path()}, Choice: cost.Choice{Plan: plan}, Solved: true, Copied: true}
 	return setup, plan.Blocks() - plan.BlocksCovered(&before), store.Audit()
 }
 

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 )
 
@@ -70,7 +71,7 @@ func TestBeyondLoopback(t *testing.T) {
 			return "", nil, errors.Join(err, listener.Close())
 		}
 		log = new(bytes.Buffer)
-		t.Cleanup(port.Serve(Config{DB: solved(t), Log: slog.New(slog.NewTextHandler(log, nil))}))
+		t.Cleanup(port.Serve(Config{DB: query.Always(solved(t)), Log: slog.New(slog.NewTextHandler(log, nil))}))
 		return listener.Addr().String(), log, nil
 	}
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}}

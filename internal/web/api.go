@@ -19,7 +19,7 @@ import (
 
 // An asker puts a request to the database. With an error, it returns nil or the
 // openings that are solved.
-type asker func(r *http.Request, parameters url.Values) (any, error)
+type asker func(db query.Database, r *http.Request, parameters url.Values) (any, error)
 
 // endpoint answers with what ask returns, in the request's turn and within its time.
 func (s *site) endpoint(gate *rpc.Gate, ask asker, accepted ...string) http.Handler {
@@ -30,7 +30,14 @@ func (s *site) endpoint(gate *rpc.Gate, ask asker, accepted ...string) http.Hand
 			defer cancel()
 			// Sending is part of the turn, which so bounds the answers in memory.
 			err = gate.Pass(ctx, func() error {
-				answer, err := ask(r.WithContext(ctx), parameters)
+				var answer any
+				err := s.DB.Lend(ctx, func(db query.Database) (err error) {
+					answer, err = ask(db, r.WithContext(ctx), parameters)
+					if db.Health().Disputed != "" {
+						w.Header().Set("Chomp-Disputed", "true")
+					}
+					return err
+				})
 				s.reply(w, answer, err)
 				return nil
 			})
@@ -42,9 +49,6 @@ func (s *site) endpoint(gate *rpc.Gate, ask asker, accepted ...string) http.Hand
 }
 
 func (s *site) reply(w http.ResponseWriter, answer any, err error) {
-	if s.DB.Health().Disputed != "" {
-		w.Header().Set("Chomp-Disputed", "true")
-	}
 	if err == nil {
 		writeJSON(w, http.StatusOK, answer)
 		return
@@ -86,21 +90,21 @@ func number(parameters url.Values, name string, otherwise int) (int, error) {
 	return int(n), nil
 }
 
-func (s *site) status(r *http.Request, _ url.Values) (any, error) {
-	return s.DB.Status(rpc.Watching(r.Context()))
+func status(db query.Database, r *http.Request, _ url.Values) (any, error) {
+	return db.Status(rpc.Watching(r.Context()))
 }
 
-func (s *site) position(r *http.Request, parameters url.Values) (any, error) {
+func position(db query.Database, r *http.Request, parameters url.Values) (any, error) {
 	style, err := notation.ParseStyle(cmp.Or(parameters.Get("notation"), notation.Rows.String()))
 	if err != nil {
 		return nil, err
 	}
 	text := r.PathValue("position")
-	p, err := notation.ParseAdmitted(text, style, func(bounds lattice.Board) error { return s.admit(r.Context(), text, bounds) })
+	p, err := notation.ParseAdmitted(text, style, func(bounds lattice.Board) error { return admit(r.Context(), db, text, bounds) })
 	if err != nil {
 		return nil, err
 	}
-	results, err := s.DB.Answer(r.Context(), []lattice.Position{p})
+	results, err := db.Answer(r.Context(), []lattice.Position{p})
 	if err != nil {
 		return nil, err
 	}
@@ -108,11 +112,11 @@ func (s *site) position(r *http.Request, parameters url.Values) (any, error) {
 }
 
 // admit refuses a tall position that cannot fit the database, before its rows take memory.
-func (s *site) admit(ctx context.Context, text string, bounds lattice.Board) error {
+func admit(ctx context.Context, db query.Database, text string, bounds lattice.Board) error {
 	if bounds.Rows <= fewRows {
 		return nil
 	}
-	status, err := s.DB.Status(ctx)
+	status, err := db.Status(ctx)
 	if err != nil || (lattice.Board{Rows: status.Rows, Cols: status.Cols}).HoldsEitherWay(bounds) {
 		return err
 	}
@@ -121,7 +125,7 @@ func (s *site) admit(ctx context.Context, text string, bounds lattice.Board) err
 
 // openings gathers the whole list before a byte is sent, so that the status can say
 // whether it is complete.
-func (s *site) openings(r *http.Request, parameters url.Values) (any, error) {
+func (s *site) openings(db query.Database, r *http.Request, parameters url.Values) (any, error) {
 	fewest, errFewest := number(parameters, "min", 0)
 	narrowest, errNarrowest := number(parameters, "min_cols", 0)
 	widest, errWidest := number(parameters, "max_cols", lattice.MaxSide)
@@ -130,7 +134,7 @@ func (s *site) openings(r *http.Request, parameters url.Values) (any, error) {
 	} else if narrowest > widest {
 		return nil, failure.Input("min_cols is %d, which is more than max_cols", narrowest)
 	}
-	all, err := s.kept.get(r.Context())
+	all, err := s.kept.get(r.Context(), db)
 	if err != nil {
 		return nil, err
 	}

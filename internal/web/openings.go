@@ -13,7 +13,6 @@ import (
 // keptOpenings lists the openings of every solved board once, for all readers, and
 // again only when the database has changed.
 type keptOpenings struct {
-	db     query.Database
 	turn   *rpc.Gate // guards latest; unlike a mutex, it lets a reader give up
 	latest *openingList
 }
@@ -26,14 +25,14 @@ type openingList struct {
 	unfinished error // why the wider boards are missing, if any are
 }
 
-func (k *keptOpenings) get(ctx context.Context) (list *openingList, err error) {
+func (k *keptOpenings) get(ctx context.Context, db query.Database) (list *openingList, err error) {
 	err = k.turn.Pass(ctx, func() error {
-		status, err := k.db.Status(ctx)
+		status, err := db.Status(ctx)
 		if err != nil {
 			return err
 		}
-		if k.latest == nil || !k.latest.describes(status) || k.latest.overtaken(ctx, k.db) {
-			k.latest, err = listOpenings(ctx, k.db, status)
+		if k.latest == nil || !k.latest.describes(status) || k.latest.overtaken(ctx, db) {
+			k.latest, err = listOpenings(ctx, db, status)
 		}
 		list = k.latest
 		return err

@@ -92,7 +92,7 @@ func (p *Port) url() string {
 
 // Config says what to serve.
 type Config struct {
-	DB query.Database
+	DB query.Lender
 	// Metrics, if not nil, answers /metrics in place of the server's own.
 	Metrics http.Handler
 	Log     *slog.Logger

@@ -39,7 +39,7 @@ type site struct {
 
 func newSite(config Config) *site {
 	s := &site{Config: config, questions: rpc.NewGate(MaxAtOnce), lists: rpc.NewGate(maxListsAtOnce)}
-	s.kept = keptOpenings{db: config.DB, turn: rpc.NewGate(1)}
+	s.kept = keptOpenings{turn: rpc.NewGate(1)}
 	s.requests = prometheus.NewHistogramVec(prometheus.HistogramOpts{
 		Name: "chomp_http_request_seconds", Help: "Time taken over HTTP requests.", Buckets: prometheus.ExponentialBuckets(0.001, 4, 8),
 	}, []string{"route", "code"})
@@ -54,9 +54,9 @@ func newSite(config Config) *site {
 // routes maps each pattern to its handler. A test holds openapi.json against it.
 func (s *site) routes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"/v1/positions/{position...}": s.endpoint(s.questions, s.position, "notation"),
+		"/v1/positions/{position...}": s.endpoint(s.questions, position, "notation"),
 		"/v1/openings":                s.endpoint(s.lists, s.openings, "min", "min_cols", "max_cols"),
-		"/v1/status":                  s.endpoint(s.questions, s.status),
+		"/v1/status":                  s.endpoint(s.questions, status),
 		"/metrics":                    s.Metrics,
 		"/healthz":                    http.HandlerFunc(sendHealth),
 		"/openapi.json":               http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, "openapi.json") }),

@@ -62,7 +62,7 @@ func (f faulty) Openings(ctx context.Context, fewest int, visit func(query.Openi
 }
 
 func siteOver(db query.Database) *site {
-	return newSite(Config{DB: db, Log: slog.New(slog.DiscardHandler)})
+	return newSite(Config{DB: query.Always(db), Log: slog.New(slog.DiscardHandler)})
 }
 
 func request(path string) *http.Request {

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/search"
 )
 
 var (
@@ -21,7 +21,7 @@ var (
 // model says, so they are the same on every machine.
 func BenchmarkSimulatedCluster(b *testing.B) {
 	box := testConfig(b, lattice.Board{Rows: *simulatedSide, Cols: *simulatedSide}, 1<<30, true).Plan.Box
-	choice, err := search.Choose(box, search.Resources{Cluster: true, Memory: 16 << 30, BlockSize: *simulatedBlockSize})
+	choice, err := cost.Choose(box, cost.Resources{Cluster: true, Memory: 16 << 30, BlockSize: *simulatedBlockSize})
 	if err != nil {
 		b.Fatal(err)
 	}

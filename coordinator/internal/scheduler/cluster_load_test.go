@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/search"
 )
 
 // paceSpread is how far a block's time for a position may lie from the mean.
@@ -28,7 +28,7 @@ type workload struct {
 // newWorkload shares so many seconds of CPU out among a plan's blocks.
 func newWorkload(plan *lattice.Plan, seconds float64) *workload {
 	load, random := &workload{plan: plan}, rand.New(rand.NewPCG(7, 7))
-	bytesPerRank := float64(search.DataBytes(plan.Box, plan.Positions())) / float64(plan.Positions())
+	bytesPerRank := float64(cost.DataBytes(plan.Box, plan.Positions())) / float64(plan.Positions())
 	pace := seconds * float64(time.Second) / float64(plan.Positions())
 	// Blocks that follow each other begin with the same rows, and so with nearly
 	// the same sources: the last block's are a good place to start looking.

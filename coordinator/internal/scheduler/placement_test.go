@@ -4,8 +4,8 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/search"
 )
 
 // These run the simulator, which has a clock of its own, so they hold on any machine.
@@ -60,7 +60,7 @@ func TestAChainStaysOnOneWorker(t *testing.T) {
 
 func TestTheModelOfPlanIsNearTheSimulator(t *testing.T) {
 	box := testConfig(t, lattice.Board{Rows: 21, Cols: 21}, 1<<30, true).Plan.Box
-	choice, err := search.Choose(box, search.Resources{Cluster: true, Memory: 16 << 30, BlockSize: 1 << 28})
+	choice, err := cost.Choose(box, cost.Resources{Cluster: true, Memory: 16 << 30, BlockSize: 1 << 28})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -81,9 +81,9 @@ func TestTheModelOfPlanIsNearTheSimulator(t *testing.T) {
 	}
 }
 
-func modelOf(choice search.Choice, h hardware, slowness float64) search.ClusterCost {
+func modelOf(choice cost.Choice, h hardware, slowness float64) cost.ClusterCost {
 	choice.Threads = h.workers * h.threads
-	return choice.On(search.Cluster{Workers: h.workers, LinkSpeed: h.linkBytes, StoreSpeed: h.storeBytes, CacheDisk: uint64(h.cacheBytes)}, slowness)
+	return choice.On(cost.Cluster{Workers: h.workers, LinkSpeed: h.linkBytes, StoreSpeed: h.storeBytes, CacheDisk: uint64(h.cacheBytes)}, slowness)
 }
 
 func TestReadersThatAPeerTurnsAwayAreServedInTheEnd(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/rangecache"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
@@ -29,8 +30,8 @@ const (
 // kept, and none is made twice at once.
 type files struct {
 	place    place.Place
-	extents  lattice.RangeCache[extent]
-	segments lattice.RangeCache[opened] // by rank
+	extents  rangecache.Cache[extent]
+	segments rangecache.Cache[opened] // by rank
 	flights  singleflight.Group
 
 	mu     sync.Mutex

@@ -16,6 +16,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/rangecache"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
@@ -126,9 +127,9 @@ type index struct {
 	place place.Place
 	indexFile
 	root     root
-	end      uint64                      // of the box's ranks
-	solvedTo uint64                      // no gap lies below it
-	pages    lattice.RangeCache[[]Entry] // by number
+	end      uint64                    // of the box's ranks
+	solvedTo uint64                    // no gap lies below it
+	pages    rangecache.Cache[[]Entry] // by number
 	flights  singleflight.Group
 }
 

@@ -653,10 +653,7 @@ type StatusRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The caller will ask again within a second or so. A coordinator that finishes
 	// meanwhile stays up for that.
-	Watching bool `protobuf:"varint,1,opt,name=watching,proto3" json:"watching,omitempty"`
-	// The caller reads StatusResponse.shape. Without this, a server that has one
-	// fails with FAILED_PRECONDITION.
-	KnowsShapes   bool `protobuf:"varint,20,opt,name=knows_shapes,json=knowsShapes,proto3" json:"knows_shapes,omitempty"`
+	Watching      bool `protobuf:"varint,1,opt,name=watching,proto3" json:"watching,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -694,13 +691,6 @@ func (*StatusRequest) Descriptor() ([]byte, []int) {
 func (x *StatusRequest) GetWatching() bool {
 	if x != nil {
 		return x.Watching
-	}
-	return false
-}
-
-func (x *StatusRequest) GetKnowsShapes() bool {
-	if x != nil {
-		return x.KnowsShapes
 	}
 	return false
 }
@@ -1184,10 +1174,9 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x05lower\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\x05lower\x12\x14\n" +
 	"\x05shape\x18\x14 \x03(\rR\x05shape\"B\n" +
 	"\x0eExportResponse\x120\n" +
-	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"N\n" +
+	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"1\n" +
 	"\rStatusRequest\x12\x1a\n" +
-	"\bwatching\x18\x01 \x01(\bR\bwatching\x12!\n" +
-	"\fknows_shapes\x18\x14 \x01(\bR\vknowsShapes\"\xda\x05\n" +
+	"\bwatching\x18\x01 \x01(\bR\bwatchingJ\x04\b\x14\x10\x15\"\xda\x05\n" +
 	"\x0eStatusResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\rR\x04rows\x12\x12\n" +

@@ -1,4 +1,4 @@
-package search
+package machine
 
 import "golang.org/x/sys/windows"
 

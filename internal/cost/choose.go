@@ -1,4 +1,4 @@
-package search
+package cost
 
 import (
 	"context"
@@ -51,6 +51,9 @@ const (
 	mostClusterThreads      = 512
 )
 
+// MaxThreads is the most threads that a process, or a plan, may be given.
+const MaxThreads = 65536
+
 // A Resources is what a search has to work with.
 type Resources struct {
 	// Threads that will compute. For a cluster, 0 suits the plan to the board.
@@ -80,7 +83,7 @@ type Choice struct {
 // one that comes nearest, and an error with the figures.
 func Choose(box *lattice.Box, request Resources) (Choice, error) {
 	if request.Threads == 0 {
-		seconds := CostOf(lattice.NewPlan(box, blockSizes(box, request.Cluster)[0])).Seconds
+		seconds := Of(lattice.NewPlan(box, blockSizes(box, request.Cluster)[0])).Seconds
 		request.Threads = int(min(max(seconds/clusterSecondsPerThread, fewestClusterThreads), mostClusterThreads))
 	}
 	sizes := []uint64{request.BlockSize}
@@ -132,7 +135,7 @@ func blockSizes(box *lattice.Box, cluster bool) []uint64 {
 
 // fit gives a plan as many of the requested threads as the memory allows.
 func fit(plan *lattice.Plan, request Resources) Choice {
-	choice := Choice{Plan: plan, Cost: CostOf(plan), Threads: request.Threads}
+	choice := Choice{Plan: plan, Cost: Of(plan), Threads: request.Threads}
 	if request.Cluster {
 		choice.lanes = min(choice.lanes, 1) // a chain runs on one worker, which may have no more
 		choice.MemoryBytes = choice.CoordinatorMemory()

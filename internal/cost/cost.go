@@ -1,4 +1,5 @@
-package search
+// Package cost predicts the time, memory and disk of a search, and chooses its plan.
+package cost
 
 import (
 	"math"
@@ -93,17 +94,17 @@ func DataBytes(box *lattice.Box, positions uint64) uint64 {
 	return uint64(float64(positions) * bytesPerPosition(box) * fileSlack)
 }
 
-// CostOf predicts the cost of a plan.
-func CostOf(plan *lattice.Plan) Cost {
-	cost := Cost{Blocks: plan.Blocks(), SegmentBytes: DataBytes(plan.Box, min(plan.BlockSize, plan.Positions()))}
-	cost.DiskBytes = DataBytes(plan.Box, plan.Positions()) + times(cost.Blocks, diskBytesPerBlock) + diskBytesPerStore
+// Of predicts the cost of a plan.
+func Of(plan *lattice.Plan) Cost {
+	total := Cost{Blocks: plan.Blocks(), SegmentBytes: DataBytes(plan.Box, min(plan.BlockSize, plan.Positions()))}
+	total.DiskBytes = DataBytes(plan.Box, plan.Positions()) + times(total.Blocks, diskBytesPerBlock) + diskBytesPerStore
 	if sieve.Chained(plan.Box, plan.BlockSize) {
-		cost.addChain(plan.Box)
+		total.addChain(plan.Box)
 	} else {
-		cost.addLayers(plan)
+		total.addLayers(plan)
 	}
-	cost.Seconds += secondsToStart + float64(cost.Blocks)*secondsPerBlock
-	return cost
+	total.Seconds += secondsToStart + float64(total.Blocks)*secondsPerBlock
+	return total
 }
 
 // tileSeconds returns the time for one position of a box, apart from reads.

@@ -1,4 +1,4 @@
-package search
+package machine
 
 import (
 	"path"
@@ -7,9 +7,10 @@ import (
 	"github.com/opencontainers/cgroups"
 	"github.com/opencontainers/cgroups/fscommon"
 	"github.com/prometheus/procfs"
-
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
+
+// commitMapBytes is what bbolt may map to commit to a shard.
+const commitMapBytes = 512 << 20
 
 func roomInCgroups() uint64 { return roomUnder("/proc/self/cgroup", "/sys/fs/cgroup") }
 
@@ -49,5 +50,5 @@ func roomForAddresses() uint64 {
 		room -= min(room, uint64(stat.VirtualMemory()))
 	}
 	// Go gives no addresses back, and reuses them imperfectly.
-	return (room - min(room/2, shard.MapReserve)) / 4 * 3
+	return (room - min(room/2, commitMapBytes)) / 4 * 3
 }

@@ -1,12 +1,16 @@
-package lattice
+package rangecache
 
-import "testing"
+import (
+	"testing"
 
-func TestRangeCacheKeepsTheLatestWithinItsLimit(t *testing.T) {
-	var cache RangeCache[string]
+	"github.com/chomp-cluster/chomp/internal/lattice"
+)
+
+func TestCacheKeepsTheLatestWithinItsLimit(t *testing.T) {
+	var cache Cache[string]
 	cache.SetLimit(3 * (100 + cacheEntryBytes))
 	for i, value := range []string{"a", "b", "c", "d"} {
-		cache.Add(Range{uint64(10 * i), uint64(10*i + 10)}, value, 100)
+		cache.Add(lattice.Range{Lo: uint64(10 * i), Hi: uint64(10*i + 10)}, value, 100)
 		cache.At(5)
 	}
 	for i, want := range []string{"a", "", "c", "d"} {

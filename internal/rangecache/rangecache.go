@@ -1,31 +1,34 @@
-package lattice
+// Package rangecache keeps the most recently used values of some ranges.
+package rangecache
 
 import (
 	"container/list"
 	"slices"
 	"sync"
+
+	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
 // cacheEntryBytes is what a cached value takes beside its own bytes.
 const cacheEntryBytes = 400
 
-// A RangeCache keeps the most recently used values of some ranges, up to a number of
+// A Cache keeps the most recently used values of some ranges, up to a number of
 // bytes. It is safe for concurrent use. The zero value keeps nothing.
-type RangeCache[V any] struct {
+type Cache[V any] struct {
 	mu          sync.Mutex
 	limit, used uint64
-	byRange     RangeMap[*list.Element]
+	byRange     lattice.RangeMap[*list.Element]
 	byUse       list.List // of cached, the latest first
 }
 
 type cached[V any] struct {
-	Range
+	lattice.Range
 	value V
 	bytes uint64
 }
 
 // SetLimit sets the most bytes to keep.
-func (c *RangeCache[V]) SetLimit(bytes uint64) {
+func (c *Cache[V]) SetLimit(bytes uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.limit = bytes
@@ -33,7 +36,7 @@ func (c *RangeCache[V]) SetLimit(bytes uint64) {
 }
 
 // Add keeps a value of so many bytes, in place of any whose range it overlaps.
-func (c *RangeCache[V]) Add(r Range, value V, bytes uint64) {
+func (c *Cache[V]) Add(r lattice.Range, value V, bytes uint64) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, old := range slices.Collect(c.byRange.Overlapping(r)) {
@@ -45,7 +48,7 @@ func (c *RangeCache[V]) Add(r Range, value V, bytes uint64) {
 }
 
 // At returns the value of the range that holds a point, or the zero value.
-func (c *RangeCache[V]) At(point uint64) (value V) {
+func (c *Cache[V]) At(point uint64) (value V) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	element, found := c.byRange.At(point)
@@ -56,13 +59,13 @@ func (c *RangeCache[V]) At(point uint64) (value V) {
 	return element.Value.(cached[V]).value
 }
 
-func (c *RangeCache[V]) trim() {
+func (c *Cache[V]) trim() {
 	for c.used > c.limit {
 		c.remove(c.byUse.Back())
 	}
 }
 
-func (c *RangeCache[V]) remove(element *list.Element) {
+func (c *Cache[V]) remove(element *list.Element) {
 	old := c.byUse.Remove(element).(cached[V])
 	c.byRange.Delete(old.Range)
 	c.used -= old.bytes

@@ -1,6 +1,6 @@
 //go:build !linux
 
-package search
+package machine
 
 func roomInCgroups() uint64 { return Unknown }
 

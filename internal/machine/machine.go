@@ -1,4 +1,5 @@
-package search
+// Package machine tells what this process may use: memory, disk and processor time.
+package machine
 
 import (
 	"math"
