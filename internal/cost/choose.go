@@ -119,9 +119,16 @@ func blockSizes(box *lattice.Box, cluster bool) []uint64 {
 		kernelBytes, sliceBytes = largestWorkerKernelBytes, largestWorkerSliceBytes
 	}
 	most := min(largestSegmentBytes/bytesPerPosition(box), float64(box.Positions())/fewestBlocks)
+	blocks := map[uint64]uint64{} // by size, since the plan of a tall board is slow to make
+	hasTooManyBlocks := func(size uint64) bool {
+		if blocks[size] == 0 {
+			blocks[size] = lattice.NewPlan(box, size).Blocks()
+		}
+		return blocks[size] > mostBlocks
+	}
 	sizes := []uint64{smallestBlock}
 	for size := uint64(2 * smallestBlock); float64(size) <= most; size *= 2 {
-		if sieve.Chained(box, size) || sieve.Memory(box, size) <= kernelBytes || lattice.NewPlan(box, sizes[len(sizes)-1]).Blocks() > mostBlocks {
+		if sieve.Chained(box, size) || sieve.Memory(box, size) <= kernelBytes || hasTooManyBlocks(sizes[len(sizes)-1]) {
 			sizes = append(sizes, size)
 		}
 	}

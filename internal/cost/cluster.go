@@ -91,8 +91,9 @@ func (c Choice) On(cluster Cluster, slowness float64) ClusterCost {
 // Blocks without a head are left out: they are a chain, on one worker.
 func readsPerPosition(plan *lattice.Plan) float64 {
 	var sum float64
-	for i := range samples {
-		block := plan.BlockAt(uint64(float64(plan.Positions()) * (float64(i) + 0.5) / samples))
+	samples := samplesOf(plan)
+	for i := 0.0; i < samples; i++ {
+		block := plan.BlockAt(uint64(float64(plan.Positions()) * (i + 0.5) / samples))
 		if len(block.Head) == 0 {
 			continue
 		}

@@ -45,8 +45,12 @@ const (
 // segmentCopies counts a segment while it is built, and on its way to disk.
 const segmentCopies = 5
 
-// samples is the number of blocks that a Cost is averaged over.
-const samples = 256
+// samplesOf returns the number of blocks that a Cost is averaged over. Each takes time
+// in proportion to the rows, so a very tall board gets fewer.
+func samplesOf(plan *lattice.Plan) float64 {
+	const fewest, most, mostRowsInAll = 4, 256, 1 << 20
+	return float64(min(max(mostRowsInAll/plan.Rows, fewest), most))
+}
 
 // A Cost is what a plan is predicted to take.
 type Cost struct {
@@ -68,9 +72,9 @@ type Cost struct {
 // boxes: times the number of cells, the share runs from 1.4 on a square to 3.25
 // on a thin board.
 func density(box *lattice.Box) float64 {
-	wide := box.Wide()
-	rows, cols := float64(wide.Rows), float64(wide.Cols)
-	if wide.Rows == 1 {
+	rows := float64(min(box.Rows, box.Cols))
+	cols := float64(max(box.Rows, box.Cols))
+	if rows == 1 {
 		return 1 / cols
 	}
 	// Positions that differ only in the first row hold at most one P.
@@ -88,9 +92,10 @@ func bytesPerPosition(box *lattice.Box) float64 {
 	return share * (best + indexShare)
 }
 
+const fileSlack = 1.03
+
 // DataBytes predicts the disk that some of a box's positions take, under any plan.
 func DataBytes(box *lattice.Box, positions uint64) uint64 {
-	const fileSlack = 1.03
 	return uint64(float64(positions) * bytesPerPosition(box) * fileSlack)
 }
 
@@ -135,15 +140,17 @@ func (c *Cost) addChain(box *lattice.Box) {
 func (c *Cost) addLayers(plan *lattice.Plan) {
 	positions, share, perPosition := float64(plan.Positions()), density(plan.Box), tileSeconds(plan.Box)
 	c.threadBytes = sieve.Memory(plan.Box, plan.BlockSize) + segmentCopies*c.SegmentBytes
-	for i := range samples {
-		block := plan.BlockAt(uint64(positions * (float64(i) + 0.5) / samples))
+	positionBytes := bytesPerPosition(plan.Box) * fileSlack
+	samples := samplesOf(plan)
+	for i := 0.0; i < samples; i++ {
+		block := plan.BlockAt(uint64(positions * (i + 0.5) / samples))
 		length := float64(plan.BlockRanks(block).Len())
 		sources, direct, read := blockReads(plan, block)
 		seconds := length*perPosition + read*share*secondsPerRead + sources*secondsPerSource
 		// A sampled rank falls in a block in proportion to its length.
 		c.Seconds += seconds / length * positions / samples
 		c.pathSeconds += (seconds + secondsPerLayer) / samples
-		held := DataBytes(plan.Box, uint64(min(direct*length, positions))) + uint64(len(block.Head)+2)*c.SegmentBytes
+		held := uint64(min(direct*length, positions)*positionBytes) + uint64(len(block.Head)+2)*c.SegmentBytes
 		c.sourceBytes = max(c.sourceBytes, min(held, c.DiskBytes))
 	}
 	c.pathSeconds *= float64(plan.Layers())

@@ -23,7 +23,7 @@ type Board struct {
 type Shape string
 
 func shapeOf(p Position) Shape {
-	var packed []byte
+	packed := make([]byte, 0, 4*len(p))
 	for _, length := range p {
 		packed = binary.BigEndian.AppendUint32(packed, uint32(length))
 	}
@@ -32,7 +32,7 @@ func shapeOf(p Position) Shape {
 
 // Position returns the row lengths.
 func (s Shape) Position() Position {
-	var p Position
+	p := slices.Grow(Position(nil), len(s)/4)
 	for row := range slices.Chunk([]byte(s), 4) {
 		p = append(p, int(binary.BigEndian.Uint32(row)))
 	}

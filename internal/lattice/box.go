@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -41,6 +42,7 @@ func NewBox(board Board) (*Box, error) {
 		return nil, err
 	}
 	box := &Box{Board: board, rows: board.Position(), sizes: [][]uint64{{0, 1}}}
+	box.sizes = slices.Grow(box.sizes, board.Rows)
 	for k := 1; k <= board.Rows; k++ {
 		sizes := make([]uint64, box.rows[board.Rows-k]+2)
 		for c := range len(sizes) - 1 {

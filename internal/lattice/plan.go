@@ -25,7 +25,7 @@ type Plan struct {
 
 // NewPlan returns the plan of a box for a block size of at least 1.
 func NewPlan(box *Box, blockSize uint64) *Plan {
-	plan := &Plan{Box: box, BlockSize: blockSize}
+	plan := &Plan{Box: box, BlockSize: blockSize, tops: make([][]int, 0, box.Rows), runLimit: make([]int, 0, box.Rows)}
 	for k := box.Rows; k >= 1; k-- {
 		limit := box.Limit(k)
 		// furthest returns the last slice of a (k, _) table that ends within a
