@@ -140,18 +140,23 @@ func newGameKindCommand(kind gameKind) *cobra.Command {
 	}
 }
 
-// bytesPerGamePosition leaves half of memory for the numbering and for garbage.
-const bytesPerGamePosition = 2 * engine.BytesPerPosition
+// roomForGame returns the memory that a game's positions may take. The rest is for
+// their numbering, and for the garbage that it leaves.
+func roomForGame() uint64 {
+	const numberingBytes = 512 << 20
+	free := machine.AvailableMemory()
+	return free - min(free/2, numberingBytes)
+}
 
 // adviseLimit names --max-positions only where raising it would do.
 func adviseLimit(err error) error {
 	size, tooLarge := errors.AsType[engine.SizeError](err)
-	if !tooLarge || size.Enough == 0 || size.Enough > math.MaxUint64/bytesPerGamePosition {
+	if !tooLarge || size.Enough == 0 || size.Enough > math.MaxUint64/engine.BytesPerPosition {
 		return err
 	}
-	need, free := size.Enough*bytesPerGamePosition, machine.AvailableMemory()
+	need, free := size.Enough*engine.BytesPerPosition, roomForGame()
 	if need > free {
-		return fmt.Errorf("%w; it needs %s of memory, and %s is free", err, humanize.IBytes(need), humanize.IBytes(free))
+		return fmt.Errorf("%w; it needs %s of memory, and %s is free for it", err, humanize.IBytes(need), humanize.IBytes(free))
 	}
 	return fmt.Errorf("%w; --max-positions %d allows it, in %s", err, size.Enough, humanize.IBytes(need))
 }
@@ -164,7 +169,7 @@ func gameConfig(cmd *cobra.Command, convention engine.Convention) engine.Config 
 		convention = engine.Normal
 	}
 	limit, _ := cmd.Flags().GetUint64("max-positions")
-	limit = min(limit, machine.AvailableMemory()/bytesPerGamePosition)
+	limit = min(limit, roomForGame()/engine.BytesPerPosition)
 	return engine.Config{Convention: convention, MaxPositions: limit, Progress: reportPositions(cmd)}
 }
 

@@ -31,7 +31,7 @@ func TestALimitOnAddressesIsKeptToOrNamed(t *testing.T) {
 		return launch(t, cmd)
 	}
 	limited("grundy", "19x19").wait().expect(t, 2, "12 GiB of memory", "ulimit -v")
-	limited("game", "box", "5x5x5", "--max-positions", "300000000").wait().expect(t, 2, "1019 MiB of memory", "ulimit -v")
+	limited("game", "box", "5x5x5", "--max-positions", "300000000").wait().expect(t, 2, "510 MiB of memory", "ulimit -v")
 
 	c := newCluster(t)
 	c.board, c.blockSize = "22x22", "2^24" // its database is far past the limit

@@ -30,6 +30,9 @@ func MemoryLimit() (bytes uint64, cause string) {
 	if room := roomForAddresses(); room < bytes {
 		bytes, cause = room, "ulimit -v"
 	}
+	if room := roomForData(); room < bytes {
+		bytes, cause = room, "ulimit -d"
+	}
 	return bytes, cause
 }
 

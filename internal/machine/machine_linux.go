@@ -14,19 +14,29 @@ const commitMapBytes = 512 << 20
 
 func roomInCgroups() uint64 { return roomUnder("/proc/self/cgroup", "/sys/fs/cgroup") }
 
+// cgroupVersions name the files of versions 2 and 1. The page cache gives way, so it does
+// not count as used, but for shared memory, such as a worker's data on tmpfs.
+var cgroupVersions = []struct {
+	controller   string
+	used, limits []string
+}{
+	{"", []string{"anon", "shmem"}, []string{"memory.max", "memory.high"}},
+	{"memory", []string{"total_rss", "total_shmem"}, []string{"memory.limit_in_bytes"}},
+}
+
 // roomUnder returns the least memory that is left in a process's control group or
-// one above it, which is where Slurm sets a job's limit. The page cache gives way,
-// so it does not count as used.
+// one above it, which is where Slurm sets a job's limit.
 func roomUnder(membership, root string) uint64 {
 	room := uint64(Unknown)
 	groups, _ := cgroups.ParseCgroupFile(membership) // without it, no limit is known
-	for _, version := range []struct {
-		controller, used string
-		limits           []string
-	}{{"", "anon", []string{"memory.max", "memory.high"}}, {"memory", "total_rss", []string{"memory.limit_in_bytes"}}} {
+	for _, version := range cgroupVersions {
 		for group, more := groups[version.controller]; more; group, more = path.Dir(group), group != path.Dir(group) {
 			dir := path.Join(root, version.controller, group)
-			used, _ := fscommon.GetValueByKey(dir, "memory.stat", version.used)
+			var used uint64
+			for _, key := range version.used {
+				bytes, _ := fscommon.GetValueByKey(dir, "memory.stat", key)
+				used += bytes
+			}
 			for _, name := range version.limits {
 				if limit, err := fscommon.GetCgroupParamUint(dir, name); err == nil {
 					room = min(room, limit-min(limit, used))
@@ -39,16 +49,36 @@ func roomUnder(membership, root string) uint64 {
 
 // roomForAddresses returns the heap that fits under ulimit -v, beside the map of a commit.
 func roomForAddresses() uint64 {
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) != nil || limit.Cur >= Unknown {
+	room := roomInLimit(syscall.RLIMIT_AS, func(s procfs.ProcStatus) uint64 { return s.VmSize })
+	if room == Unknown {
 		return Unknown
 	}
-	const runtimeGrowth = 128 << 20 // Go takes addresses 64 MiB at a time
-	room := limit.Cur - min(limit.Cur, runtimeGrowth)
-	if self, err := procfs.Self(); err == nil {
-		stat, _ := self.Stat() // at worst, what the runtime has taken is left out
-		room -= min(room, uint64(stat.VirtualMemory()))
+	return heapWithin(room - min(room/2, commitMapBytes))
+}
+
+// roomForData returns the heap that fits under ulimit -d, which maps of files do not count against.
+func roomForData() uint64 {
+	room := roomInLimit(syscall.RLIMIT_DATA, func(s procfs.ProcStatus) uint64 { return s.VmData })
+	if room == Unknown {
+		return Unknown
 	}
-	// Go gives no addresses back, and reuses them imperfectly.
-	return (room - min(room/2, commitMapBytes)) / 4 * 3
+	return heapWithin(room)
+}
+
+// heapWithin allows for Go's giving no addresses back, and reusing them imperfectly.
+func heapWithin(addresses uint64) uint64 { return addresses / 4 * 3 }
+
+// roomInLimit returns what the process has not yet taken of a limit on its addresses.
+func roomInLimit(resource int, taken func(procfs.ProcStatus) uint64) uint64 {
+	var limit syscall.Rlimit
+	if syscall.Getrlimit(resource, &limit) != nil || limit.Cur >= Unknown {
+		return Unknown
+	}
+	room := limit.Cur
+	if self, err := procfs.Self(); err == nil {
+		status, _ := self.NewStatus() // at worst, what the runtime has taken is left out
+		room -= min(room, taken(status))
+	}
+	const runtimeGrowth = 128 << 20 // Go takes addresses up to 64 MiB at a time
+	return room - min(room/2, runtimeGrowth)
 }

@@ -16,8 +16,8 @@ func TestTheRoomInCgroupsIsThatOfTheTightestAncestor(t *testing.T) {
 	root := t.TempDir()
 	for name, text := range map[string]string{
 		"v2": "0::/job/step\n", "job/step/memory.max": "max\n", "job/memory.max": "4096\n", "memory.max": "8192\n",
-		"job/memory.stat": "anon 96\nfile 3000\n", "high": "0::/job/soft\n", "job/soft/memory.high": "2048\n",
-		"v1": "3:cpu:/job\n4:memory:/job\n", "memory/job/memory.limit_in_bytes": "1024\n", "memory/job/memory.stat": "total_rss 24\n",
+		"job/memory.stat": "anon 36\nfile 3000\nshmem 60\n", "high": "0::/job/soft\n", "job/soft/memory.high": "2048\n",
+		"v1": "3:cpu:/job\n4:memory:/job\n", "memory/job/memory.limit_in_bytes": "1024\n", "memory/job/memory.stat": "total_rss 20\ntotal_shmem 4\n",
 	} {
 		name = filepath.Join(root, name)
 		chomptest.Must(t, errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)))
