@@ -25,7 +25,7 @@ func Poset(ctx context.Context, file io.Reader, config engine.Config) (*Report, 
 	if err != nil {
 		return nil, err
 	}
-	// A one-word title reads as a lone element, so the reader must see these.
+	// A stray word reads as a lone element, so the reader must see these.
 	if lone := p.Lone(); len(lone) > 0 {
 		report.note("Lone elements, related to no other: %s.", listOf(lone))
 	}

@@ -48,7 +48,7 @@ for name in "$awkward" -oProxyCommand=false; do
 	echo "$name" >"$hosts"
 	expect_refusal "'$name' is not a host" launch start "$board"
 done
-printf '# an alias, then a user, with no last newline\r\nfirst\r\n\n  root@two' >"$hosts"
+printf '\xef\xbb\xbf# an alias, then a user, with no last newline\r\nfirst\r\n\n  root@two' >"$hosts"
 expect_refusal tenxten launch start tenxten
 pass 'bad input is refused in one line'
 

@@ -17,19 +17,30 @@ refuse() {
 	exit 2
 }
 
+# lines_of prints a file in UTF-8 or marked UTF-16 as UTF-8, with plain line ends.
+lines_of() {
+	local mark=''
+	[[ ! -f $1 ]] || mark=$(od -An -N2 -tx1 <"$1" | tr -d ' ') # a pipe cannot be read twice
+	case $mark in
+	fffe | feff) iconv -f UTF-16 -t UTF-8 ;;
+	*) cat ;;
+	esac <"$1" | LC_ALL=C tr '\r\0' '\n?'
+}
+
 read_hosts() {
-	local host known
+	local host known lines
 	[[ -r $1 && ! -d $1 ]] || refuse "cannot read the list of hosts '$1'"
 	hosts=()
-	while IFS=$' \t\r' read -r host || [[ -n $host ]]; do
+	lines=$(lines_of "$1") || refuse "cannot read '$1' as text; save it as UTF-8"
+	while read -r host; do
 		[[ -n $host && $host != '#'* ]] || continue
 		# ssh may hand a host's name to a shell, in a ProxyCommand.
-		[[ $host =~ ^[[:alnum:]_:][[:alnum:]_.:@%-]*$ ]] || refuse "$1: '$host' is not a host or user@host; write one a line"
+		[[ $host =~ ^[[:alnum:]_:][[:alnum:]_.:@%-]*$ ]] || refuse "$1: '$host' is not a host or user@host; write one a line, in UTF-8"
 		for known in ${hosts[@]+"${hosts[@]}"}; do
 			[[ $known != "$host" ]] || refuse "$1 lists $host twice"
 		done
 		hosts+=("$host")
-	done <"$1"
+	done <<<"${lines#$'\xef\xbb\xbf'}"
 	((${#hosts[@]} > 0)) || refuse "$1 lists no host"
 }
 

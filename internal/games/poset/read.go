@@ -1,6 +1,7 @@
 package poset
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -32,13 +33,17 @@ const (
 func Read(source io.Reader) (*Poset[string], error) {
 	read := relations{above: map[string][]string{}}
 	reader := textfile.NewReader(source)
+	var first textfile.Line
 	for line := range reader.Lines() {
-		err := line.Err
+		err := cmp.Or(line.Err, textfile.CheckText(line.Text))
 		if err == nil {
 			err = read.addLine(line.Text)
 		}
 		if err != nil {
 			return nil, failure.Input("line %d: %v", line.Number, err)
+		}
+		if first.Number == 0 {
+			first = line
 		}
 	}
 	if err := reader.Err(); err != nil {
@@ -47,12 +52,27 @@ func Read(source io.Reader) (*Poset[string], error) {
 	if len(read.above) == 0 {
 		return nil, failure.Input("the poset has no elements; write lines such as a < b")
 	}
+	if read.mayBeTitle(first.Text) {
+		return nil, failure.Input("line %d: %s may be a title or a count: if so, start it with #; if it is an element, write '%s'",
+			first.Number, notation.Quote(first.Text), read.firstName)
+	}
 	return read.poset()
+}
+
+// mayBeTitle reports whether the first line adds an element that no other line names.
+// Double quotes prove nothing, since a spreadsheet adds them.
+func (r *relations) mayBeTitle(firstLine string) bool {
+	lone := !strings.ContainsAny(firstLine, "<>")
+	declared := strings.HasPrefix(trimCells(firstLine), "'")
+	return lone && !declared && r.firstMentions == 1 && len(r.above) > 1
 }
 
 type relations struct {
 	above map[string][]string // has a key for every element
 	count int
+
+	firstName     string
+	firstMentions int
 }
 
 // arrow matches what would otherwise read as a name with a dash beside a sign.
@@ -82,6 +102,10 @@ func (r *relations) addLine(text string) error {
 
 // add records an element, and its relation to the previous one if there is a sign.
 func (r *relations) add(previous string, sign byte, name string) error {
+	r.firstName = cmp.Or(r.firstName, name)
+	if name == r.firstName {
+		r.firstMentions++
+	}
 	if _, known := r.above[name]; !known {
 		if len(r.above) == MaxElements {
 			return fmt.Errorf("the poset has more elements than the limit of %s", notation.Count(MaxElements))

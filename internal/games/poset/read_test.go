@@ -25,7 +25,7 @@ func summary(p *Poset[string]) string {
 func TestSpellingsOfOnePoset(t *testing.T) {
 	for _, file := range []string{
 		"a < b\nb < c\na < d\nz\n",
-		"# title\r\n\r\nz\r\na<b<c # a chain\r\nd > a",
+		"# title\r\n\r\n'z'\r\na<b<c # a chain\r\nd > a",
 		"c > b > a < d\nz\nz\na\na < b",
 		"\ufeffa\u00a0<\u00a0b < c,,\n,,\na < d,,\nz,,",
 		"a;<;b;<;c\na\t<\td\nz;;",

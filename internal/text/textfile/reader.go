@@ -1,11 +1,12 @@
 // Package textfile reads lines of text as editors and spreadsheets save them:
-// in UTF-8, UTF-16, UTF-32 or Windows-1252, with LF, CRLF or CR line ends, blank
+// in UTF-8 or marked UTF-16, with LF, CRLF or CR line ends, blank
 // lines and # comments.
 package textfile
 
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"iter"
@@ -33,7 +34,7 @@ type Line struct {
 	Number int // from 1, as an editor counts
 	// Text has no comment and no space around it. Unless Err is set, it is
 	// not empty, and is UTF-8 with no control characters but tabs, and
-	// the line breaks of Records.
+	// the line breaks of Records. Bytes that are not text become U+FFFD: see CheckText.
 	Text string
 	// Whole is the line as it was written.
 	Whole string
@@ -69,7 +70,7 @@ func (r *Reader) Records() iter.Seq[Line] { return r.items(maxRecordLines) }
 func (r *Reader) items(maxLines int) iter.Seq[Line] {
 	return func(yield func(Line) bool) {
 		if r.text == nil && r.err == nil {
-			r.text, r.err = decode(r.source)
+			r.text, r.err = decodePromptly(r.source)
 		}
 		for r.readAhead(1) {
 			line, count := r.record(maxLines)
@@ -137,10 +138,13 @@ func (r *Reader) next() Line {
 	r.number++
 	r.line = r.line[:0]
 	r.overlong = !r.scan(MaxLineBytes, func(part []byte) { r.line = append(r.line, part...) })
+	if r.number == 1 {
+		r.err = cmp.Or(refuseBinary(r.line), r.err)
+	}
 	if r.overlong {
 		return Line{Number: r.number, Err: failure.Input("the line is longer than the limit of %d MiB", MaxLineBytes>>20)}
 	}
-	return newLine(r.number, legacyToUTF8(r.line))
+	return newLine(r.number, strings.ToValidUTF8(string(r.line), string(utf8.RuneError)))
 }
 
 func newLine(number int, whole string) Line {
@@ -221,8 +225,8 @@ func checkCharacters(text string) error {
 	const lineSeparator, paragraphSeparator = '\u2028', '\u2029'
 	for _, r := range text {
 		switch {
-		case r == utf8.RuneError:
-			return failure.Input("the line holds bytes that are not text; save the file as UTF-8")
+		case r == 0:
+			return failure.Input("the line holds the control character %U; save the file as UTF-8", r)
 		case unicode.IsControl(r) && r != '\t' && r != '\n', r == lineSeparator, r == paragraphSeparator:
 			return failure.Input("the line holds the control character %U", r)
 		}

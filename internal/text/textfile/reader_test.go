@@ -10,9 +10,7 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 )
@@ -32,13 +30,8 @@ func TestEveryWayOfSaving(t *testing.T) {
 	for name, saved := range map[string]encoding.Encoding{
 		"UTF-8":             unicode.UTF8,
 		"UTF-8 with BOM":    unicode.UTF8BOM,
-		"UTF-16LE":          utf16Little,
-		"UTF-16BE":          utf16Big,
 		"UTF-16LE with BOM": unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
 		"UTF-16BE with BOM": unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-32LE with BOM": utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
-		"UTF-32BE with BOM": utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
-		"Windows-1252":      charmap.Windows1252,
 	} {
 		for _, end := range []string{"\n", "\r\n", "\r"} {
 			for _, tail := range []string{"", end, end + "\x1a"} {
@@ -57,7 +50,7 @@ func TestEveryWayOfSaving(t *testing.T) {
 }
 
 func TestTinyFiles(t *testing.T) {
-	for file, want := range map[string][]Line{"": nil, "\xff\xfe": nil, "\xef\xbb\xbf": nil, "7": {{Number: 1, Text: "7"}}, "7\x00": {{Number: 1, Text: "7"}}} {
+	for file, want := range map[string][]Line{"": nil, "\xff\xfe": nil, "\xef\xbb\xbf": nil, "7": {{Number: 1, Text: "7"}}} {
 		if got, err := readAll(strings.NewReader(file)); err != nil || !slices.Equal(got, want) {
 			t.Errorf("%q: got %v, %v", file, got, err)
 		}
@@ -66,7 +59,7 @@ func TestTinyFiles(t *testing.T) {
 
 func TestABadLineDoesNotStopTheRest(t *testing.T) {
 	longest := strings.Repeat("1", MaxLineBytes)
-	for cause, bad := range map[string]string{"U+001B": "a\x1b[2J", "U+0000": "5,\x003", "U+2028": "5\u20283", "not text": "a\ufffd", "limit of 4 MiB": longest + "1"} {
+	for cause, bad := range map[string]string{"U+001B": "a\x1b[2J", "U+0000": "5,\x003", "U+2028": "5\u20283", "limit of 4 MiB": longest + "1"} {
 		got, err := readAll(strings.NewReader("first line\r\n" + bad + "\r\nlast line"))
 		if err != nil || len(got) != 3 || got[2] != (Line{Number: 3, Text: "last line"}) {
 			t.Fatalf("%s: got %d lines, %v", cause, len(got), err)

@@ -208,6 +208,9 @@ func (h *header) position(line textfile.Line, style notation.Style) (lattice.Pos
 		if column < len(cells) {
 			picked[i] = wholeNumbers(cells[column])
 		}
+		if err := textfile.CheckText(picked[i]); err != nil {
+			return nil, failure.Input("column %d: %v", column+1, err)
+		}
 		// Joined to the others, "1,200" would pass for two rows.
 		// With the tallest first, a blank would change the height of each before it.
 		if h.kind != oneCell && picked[i] != "" || h.kind == cellPerNumber && style == notation.CountsTallestFirst {

@@ -142,7 +142,10 @@ func (r *Reader) read(line textfile.Line) (item Item, skip bool) {
 // digit or has a cell that is a number.
 func isWords(text string) bool {
 	first := strings.IndexFunc(text, func(r rune) bool { return unicode.IsLetter(r) || unicode.IsDigit(r) })
-	if first < 0 || '0' <= text[first] && text[first] <= '9' {
+	if first < 0 {
+		return textfile.CheckText(text) != nil // such as Cyrillic in a code page
+	}
+	if '0' <= text[first] && text[first] <= '9' {
 		return false
 	}
 	for cell := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(",;\t+", r) }) {
@@ -170,6 +173,9 @@ func readAlone(text string, style notation.Style) (lattice.Position, error) {
 }
 
 func readCell(text string, style notation.Style) (lattice.Position, error) {
+	if err := textfile.CheckText(text); err != nil {
+		return nil, err
+	}
 	if strings.Contains(text, "\n") {
 		return nil, failure.Input("%s could be one position or several; write each on one line", notation.Quote(text))
 	}
@@ -182,6 +188,9 @@ func readJSON(text string, style notation.Style) (lattice.Position, error) {
 	var object struct{ Position, Rows, Cols json.RawMessage }
 	if err := json.Unmarshal([]byte(text), &object); err != nil {
 		return nil, failure.Input("it is not one JSON object: %s", failure.Printable(err.Error()))
+	}
+	if err := textfile.CheckText(string(slices.Concat(object.Position, object.Rows, object.Cols))); err != nil {
+		return nil, err
 	}
 	var written string
 	var lengths []json.Number
