@@ -112,7 +112,7 @@ linters:
             $gostd, *humanize, *x-sync, *x-text, *failure, *lattice, *segment, *sieve, *notation,
             &compute github.com/chomp-cluster/chomp/internal/compute,
             &games github.com/chomp-cluster/chomp/internal/games,
-            github.com/chomp-cluster/chomp/internal/text/textfile,
+            &textfile github.com/chomp-cluster/chomp/internal/text/textfile,
           ]
         listing:
           list-mode: strict
@@ -126,7 +126,7 @@ linters:
           list-mode: strict
           files: ["**/internal/rpc/**", "!$test"]
           allow: [
-            $gostd, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation,
+            $gostd, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *textfile,
             &proto github.com/chomp-cluster/chomp/proto,
           ]
         machine:

@@ -187,7 +187,7 @@ func (p *badPeer) Fetch(request *pb.FetchRequest, stream pb.Segments_FetchServer
 
 func connect(t *testing.T, address string) *grpc.ClientConn {
 	t.Helper()
-	conn, err := rpc.Connect(rpc.TCP(address), nil)
+	conn, err := rpc.Connect(rpc.TCP(address), ownSecret(t))
 	must(t, err)
 	t.Cleanup(func() { must(t, conn.Close()) })
 	return conn
@@ -217,7 +217,7 @@ func TestAPeerThatSendsBadDataIsNotBelieved(t *testing.T) {
 		t.Run(complaint, func(t *testing.T) {
 			t.Parallel()
 			withAndWithoutCollection(t, func(t *testing.T, flags ...string) {
-				listen, server := freeAddress(t), rpc.NewServer(nil)
+				listen, server := freeAddress(t), rpc.NewServer(ownSecret(t))
 				peer := &badPeer{worker: pb.NewSegmentsClient(connect(t, listen)), spoil: spoil}
 				pb.RegisterSegmentsServer(server, peer)
 				listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -130,7 +130,10 @@ func TestATokenIsEnforcedOnEveryLink(t *testing.T) {
 	other, err := rpc.NewSecret(otherToken)
 	must(t, err)
 	for _, address := range []string{c.address, listen} {
-		callers := []*grpc.ClientConn{connect(t, address)}
+		plain, err := rpc.Connect(rpc.TCP(address), nil)
+		must(t, err)
+		t.Cleanup(func() { must(t, plain.Close()) })
+		callers := []*grpc.ClientConn{plain, connect(t, address)}
 		for _, certificates := range [][]tls.Certificate{nil, other.TLSConfig().Certificates} {
 			trusting := credentials.NewTLS(&tls.Config{InsecureSkipVerify: true, Certificates: certificates})
 			conn, err := grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(trusting), grpc.WithNoProxy())

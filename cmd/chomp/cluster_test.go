@@ -105,7 +105,7 @@ func (c *cluster) resume() {
 // await polls the coordinator until its status is as wanted.
 func (c *cluster) await(what string, wanted func(query.Status) bool) (status query.Status) {
 	c.t.Helper()
-	client, err := rpc.Dial(c.t.Context(), c.address, nil)
+	client, err := rpc.Dial(c.t.Context(), c.address, ownSecret(c.t))
 	must(c.t, err)
 	defer func() { must(c.t, client.Close()) }()
 	eventually(c.t, what, func() bool {

@@ -99,12 +99,17 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 		return solve.Run(cmd.Context(), setup, options)
 	}
 
+	secret, err = secret.OrOwn() // for gRPC alone: the page asks only for a token that was given
+	if err != nil {
+		return err
+	}
 	// Ports come before the directory, so that a busy one leaves nothing behind.
 	ports, err := openServedPorts(f.listen, f.http, access)
 	if err != nil {
 		return err
 	}
 	defer ports.close()
+	ports.encrypted = true
 	options.Cluster.Memory = f.memory.orAvailable()
 	options.Serve = func(c *coordinator.Coordinator) (stop func()) {
 		server := rpc.NewServer(secret)

@@ -70,7 +70,7 @@ func (f *databaseFlags) dial(cmd *cobra.Command) (*rpc.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return rpc.Dial(cmd.Context(), f.server, secret)
+	return rpc.DialToRead(cmd.Context(), f.server, secret)
 }
 
 // use calls read with the database. It warns of any damage that read has not met.

@@ -106,6 +106,19 @@ func (t *tokenFlag) register(cmd *cobra.Command) {
 
 func (t *tokenFlag) secret() (*rpc.Secret, error) { return rpc.LoadSecret(t.file) }
 
+// clusterSecret returns the secret with which to take part in the search at an address.
+// It is never nil.
+func (t *tokenFlag) clusterSecret(address string) (*rpc.Secret, error) {
+	token, err := t.secret()
+	if err != nil {
+		return nil, err
+	}
+	if err := rpc.RequireSecret(address, token); err != nil {
+		return nil, err
+	}
+	return token.OrOwn()
+}
+
 // logFlags shape the log of a long-running process.
 type logFlags struct{ level, format choice }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -36,12 +37,13 @@ func TestMain(m *testing.M) {
 	os.Exit(runInOwnTempDir(m))
 }
 
-// runInOwnTempDir clears away the sockets that killed processes leave.
+// runInOwnTempDir clears away the sockets that killed processes leave, and the user's own secret.
 func runInOwnTempDir(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
-		err = os.Setenv("TMPDIR", dir)
+		asChomp = append(asChomp, "XDG_CONFIG_HOME="+dir)
+		err = errors.Join(os.Setenv("TMPDIR", dir), os.Setenv("XDG_CONFIG_HOME", dir))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)

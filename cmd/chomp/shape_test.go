@@ -136,7 +136,7 @@ func TestAClusterSolvesAShapeAndRefusesThoseWhoKnowOfNone(t *testing.T) {
 	c := newCluster(t)
 	c.board, c.blockSize = testShape, "500"
 	c.startCoordinator()
-	conn, err := rpc.Connect(rpc.TCP(c.address), nil)
+	conn, err := rpc.Connect(rpc.TCP(c.address), ownSecret(t))
 	must(t, err)
 	defer func() { must(t, conn.Close()) }()
 	if _, _, err := greet(t.Context(), conn, puppetHello("old")); err == nil || !strings.Contains(err.Error(), "needs version 3") {

@@ -45,7 +45,11 @@ and the coordinator with 130, or with 0 if the search is finished.`,
 func (f *databaseFlags) stop(cmd *cobra.Command) error {
 	ctx := cmd.Context()
 	if f.server != "" {
-		client, err := f.dial(cmd)
+		secret, err := f.token.clusterSecret(f.server)
+		if err != nil {
+			return err
+		}
+		client, err := rpc.Dial(ctx, f.server, secret)
 		if err != nil {
 			return err
 		}

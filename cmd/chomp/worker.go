@@ -78,11 +78,8 @@ func (f *workerFlags) configure(cmd *cobra.Command) (config worker.Config, err e
 	if config.Data == "" {
 		return config, failure.Input("--data needs a directory")
 	}
-	config.Secret, err = f.token.secret()
+	config.Secret, err = f.token.clusterSecret(config.Coordinator)
 	if err != nil {
-		return config, err
-	}
-	if err := rpc.RequireSecret(config.Coordinator, config.Secret); err != nil {
 		return config, err
 	}
 	if config.Name != "" {

@@ -53,6 +53,20 @@ func Dial(ctx context.Context, address string, secret *Secret) (*Client, error) 
 	return client, nil
 }
 
+// DialToRead is Dial for those who only ask. With no token, they may be calling either
+// serve, which speaks plain text, or their own coordinator.
+func DialToRead(ctx context.Context, address string, token *Secret) (*Client, error) {
+	client, err := Dial(ctx, address, token)
+	if loopback, _ := CheckAddress(address); !loopback || !errors.Is(err, errAnotherUser) {
+		return client, err
+	}
+	own, err := token.OrOwn()
+	if err != nil {
+		return nil, err
+	}
+	return Dial(ctx, address, own)
+}
+
 // NewClient is Dial for any kind of connection. Errors call the server name.
 func NewClient(ctx context.Context, name string, dial Dialer, secret *Secret) (*Client, error) {
 	conn, err := Connect(dial, secret)

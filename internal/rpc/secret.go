@@ -16,6 +16,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/text/textfile"
 )
 
 // TokenVariable is the environment variable that may hold the token.
@@ -31,17 +32,21 @@ const (
 	keySalt   = "chomp cluster key 1"
 )
 
-var errOtherToken = errors.New("the other end has a different token")
+var (
+	errOtherToken     = errors.New("the other end has a different token")
+	errOtherOwnSecret = errors.New("the other end has no token, and a different secret")
+)
 
 // A Secret is what a cluster's processes share. From the token, each derives the
 // same key pair, and accepts only a peer that proves in a TLS 1.3 handshake that
 // it has that key. The token itself is not kept, and gRPC never sends it.
 //
-// A nil *Secret means no token: plain text, for loopback.
+// A nil *Secret means plain text: for links inside a process, private sockets and serve.
 type Secret struct {
 	public      ed25519.PublicKey
 	certificate tls.Certificate
 	hash        [sha256.Size]byte // of the token
+	own         bool              // see OrOwn
 }
 
 // LoadSecret reads the token from a file or, if file is "", from TokenVariable.
@@ -62,7 +67,7 @@ func LoadSecretFrom(file, variable string) (*Secret, error) {
 		return nil, failure.Input("cannot open the file that --token-file names: %w", errors.Unwrap(err))
 	}
 	defer func() { _ = f.Close() }()
-	token, err := io.ReadAll(io.LimitReader(f, maxTokenBytes+1))
+	token, err := io.ReadAll(io.LimitReader(textfile.Decode(f), maxTokenBytes+1))
 	if err != nil {
 		return nil, failure.Input("cannot read the token: %w", err)
 	}
@@ -82,13 +87,23 @@ func NewSecret(token string) (*Secret, error) {
 	if err != nil {
 		return nil, err
 	}
+	return secretOf(token, seed, false)
+}
+
+func secretOf(token string, seed []byte, own bool) (*Secret, error) {
 	private := ed25519.NewKeyFromSeed(seed)
-	s := &Secret{public: private.Public().(ed25519.PublicKey), hash: sha256.Sum256([]byte(token))}
+	s := &Secret{public: private.Public().(ed25519.PublicKey), hash: sha256.Sum256([]byte(token)), own: own}
 	template := &x509.Certificate{NotBefore: time.Unix(0, 0), NotAfter: time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)}
+	if own {
+		template.Subject.CommonName = ownSubject
+	}
 	der, err := x509.CreateCertificate(rand.Reader, template, template, s.public, private)
 	s.certificate = tls.Certificate{Certificate: [][]byte{der}, PrivateKey: private}
 	return s, err
 }
+
+// isToken reports whether s comes from a token that the user gave.
+func (s *Secret) isToken() bool { return s != nil && !s.own }
 
 // Matches reports whether token is the Secret's. The time that it takes tells
 // nothing of the right one, not even its length.
@@ -111,8 +126,15 @@ func (s *Secret) TLSConfig() *tls.Config {
 }
 
 func (s *Secret) verify(state tls.ConnectionState) error {
-	if s == nil || len(state.PeerCertificates) == 0 || !s.public.Equal(state.PeerCertificates[0].PublicKey) {
+	if len(state.PeerCertificates) == 0 {
 		return errOtherToken
 	}
-	return nil
+	peer := state.PeerCertificates[0]
+	switch {
+	case s != nil && s.public.Equal(peer.PublicKey):
+		return nil
+	case peer.Subject.CommonName == ownSubject:
+		return errOtherOwnSecret
+	}
+	return errOtherToken
 }

@@ -1,5 +1,5 @@
-// Package rpc listens and dials: loopback by default, and mutual TLS from a
-// shared token beyond it.
+// Package rpc listens and dials: mutual TLS from a shared token or, on loopback,
+// from a secret of the user's own.
 package rpc
 
 import (
@@ -67,10 +67,10 @@ func CheckAddress(address string) (loopback bool, err error) {
 	return host == "localhost" || net.ParseIP(host).IsLoopback(), nil
 }
 
-// RequireSecret refuses an address beyond loopback unless there is a secret.
+// RequireSecret refuses an address beyond loopback unless the secret is a token.
 func RequireSecret(address string, secret *Secret) error {
 	loopback, err := CheckAddress(address)
-	if err == nil && !loopback && secret == nil {
+	if err == nil && !loopback && !secret.isToken() {
 		return failure.Input("%s is not a loopback address, so it needs the cluster's token: give --token-file or set %s", address, TokenVariable)
 	}
 	return err
@@ -127,6 +127,8 @@ func Connect(dial Dialer, secret *Secret) (*grpc.ClientConn, error) {
 	)
 }
 
+var errAnotherUser = errors.New("runs under the secret of another user or machine")
+
 // TokenMismatch tries a TLS handshake with a server that could not be called, and
 // returns an error if the tokens are to blame. gRPC reports that just as it does a
 // server that is down.
@@ -142,12 +144,16 @@ func TokenMismatch(ctx context.Context, address string, dial Dialer, secret *Sec
 	err = tls.Client(conn, probe).HandshakeContext(ctx)
 	_, plainText := errors.AsType[tls.RecordHeaderError](err)
 	switch {
-	case errors.Is(err, errOtherToken) && secret == nil:
-		return fmt.Errorf("%s needs a token: give --token-file or set %s", address, TokenVariable)
-	case errors.Is(err, errOtherToken):
+	case errors.Is(err, errOtherToken) && secret.isToken():
 		return fmt.Errorf("%s has a different token", address)
-	case plainText && secret != nil:
+	case errors.Is(err, errOtherToken):
+		return fmt.Errorf("%s needs a token: give --token-file or set %s", address, TokenVariable)
+	case (plainText || errors.Is(err, errOtherOwnSecret)) && secret.isToken():
 		return fmt.Errorf("%s runs without a token, and this process was given one", address)
+	case errors.Is(err, errOtherOwnSecret):
+		return fmt.Errorf("%s %w: to share a search, give each process the same --token-file", address, errAnotherUser)
+	case plainText && secret != nil:
+		return fmt.Errorf("%s is not a coordinator, or is of an earlier release and needs a token at both ends", address)
 	}
 	return nil
 }

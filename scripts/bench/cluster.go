@@ -31,6 +31,10 @@ func (c cluster) run(coordinate func(db string, args []string) (measurement, err
 		return measurement{}, err
 	}
 	return scratch(func(dir string) (measurement, error) {
+		// The processes make their secret there, and not in the user's home.
+		if err := os.Setenv("XDG_CONFIG_HOME", dir); err != nil {
+			return measurement{}, err
+		}
 		for i := range c.workers {
 			args := []string{"worker", "--join", address, "--data", filepath.Join(dir, fmt.Sprint(i)), "--threads", "1", "--wait-timeout", "5s"}
 			worker := exec.Command(*chomp, append(args, c.workerFlags...)...)

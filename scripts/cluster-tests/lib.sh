@@ -50,7 +50,7 @@ begin() {
 		go -C "$repository" build -o "$CHOMP" ./cmd/chomp
 	fi
 	CHOMP=$(realpath -- "$(command -v "$CHOMP")")
-	export CHOMP work
+	export CHOMP work XDG_CONFIG_HOME=$work/config
 }
 
 # begin_isolated "$@" runs the test again, with processes, mounts, host name and a

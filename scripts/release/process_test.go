@@ -78,6 +78,7 @@ func (p program) start(t *testing.T, args ...string) *process {
 	cmd := exec.CommandContext(ctx, string(p), args...)
 	cmd.Dir = t.TempDir()
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(entry string) bool { return strings.HasPrefix(entry, "CHOMP_") })
+	cmd.Env = append(cmd.Env, "CHOMP_TOKEN=without one, the release speaks plain text")
 	stdout, stderr := chomptest.Value(os.Create(filepath.Join(cmd.Dir, "stdout"))), chomptest.Value(os.Create(filepath.Join(cmd.Dir, "stderr")))
 	cmd.Stdout, cmd.Stderr = stdout, stderr
 	must(t, errors.Join(cmd.Start(), stdout.Close(), stderr.Close()))

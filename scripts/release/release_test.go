@@ -239,7 +239,7 @@ func TestTheReleasesWorkerIsTurnedAwayFromSearchesItCannotDo(t *testing.T) {
 		args []string // of our coordinator
 		text string
 	}{
-		"without the token": {[]string{"8x10", "--token-file", token}, "needs a token"},
+		"without the token": {[]string{"8x10", "--token-file", token}, "different token"},
 		"with a store":      {[]string{"8x10", "--store", newPath(t)}, "protocol version"},
 		"of a shape":        {[]string{"9,9,2,1"}, "needs version 3"},
 	} {

@@ -13,6 +13,7 @@ import { chromium } from "playwright-core";
 const binary = process.env.CHOMP_BINARY ?? assert.fail("run this through scripts/test-web.sh");
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("CHOMP_")));
 export const scratch = mkdtempSync(join(tmpdir(), "chomp-web-"));
+env.XDG_CONFIG_HOME = scratch;
 const running = new Set();
 
 export const desktop = { viewport: { width: 1240, height: 900 } };
