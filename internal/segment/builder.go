@@ -90,5 +90,6 @@ func (b *Builder) Finish(r lattice.Range, producer string) (*Segment, error) {
 	le.PutUint32(header[indexSumAt:], checksum(b.index))
 	header = append(header, producer...)
 	le.PutUint32(header[headerSumAt:], checksum(header[codecAt:]))
-	return Parse(slices.Concat(header, b.index, b.data), "memory")
+	// Unlike Concat, append does not clear the room for the data first.
+	return Parse(append(slices.Concat(header, b.index), b.data...), "memory")
 }

@@ -24,6 +24,7 @@ type chunk struct {
 	lows    []byte // the low parts, then the highs, so a wide load stays inside
 	highs   []byte // a whole number of words
 	first   uint64
+	count   int
 	width   int    // of a low part, in bytes
 	lowMask uint64 // of a low part
 
@@ -101,7 +102,7 @@ func (c *chunk) reset(encoded []byte, first uint64, count int) bool {
 	if ones != count {
 		return false
 	}
-	*c = chunk{lows: lows, highs: highs, first: first, width: width, lowMask: 1<<(8*width) - 1}
+	*c = chunk{lows: lows, highs: highs, first: first, count: count, width: width, lowMask: 1<<(8*width) - 1}
 	return true
 }
 

@@ -16,6 +16,9 @@ func (c *chunk) scatter(use isa.Set, set []uint64, origin, span uint64) {
 	_ = set[(span-1)/64] // the assembly checks bits against span alone
 	if use == isa.AVX512 && cpu.X86.HasAVX512VBMI2 && c.width == 1 && span <= 8<<16 {
 		scatterWordsVBMI2(c, &set[0], origin, span)
+	} else if b, ok := c.takeBatch(origin, span); ok {
+		scatterAVX2(&set[0], uint16((span-1)/unitBits), b.highs, b.lows, b.skip, b.count, b.base)
+		return
 	}
 	scatterBMI(c, &set[0], origin, span)
 }
@@ -29,20 +32,32 @@ func decodeWord(use isa.Set, out []uint64, lows []byte, word, base uint64) {
 }
 
 func digestOf(use isa.Set, ranks []uint64) uint64 {
-	if whole := len(ranks) &^ 7; whole > 0 && use == isa.AVX512 && cpu.X86.HasAVX512DQ {
+	whole := len(ranks) &^ 7
+	switch {
+	case use == isa.Go || whole == 0:
+		return digestGo(ranks)
+	case use == isa.AVX512 && cpu.X86.HasAVX512DQ:
 		return digestAVX512(ranks[:whole]) + digestGo(ranks[whole:])
+	default:
+		return digestAVX2(ranks[:whole]) + digestGo(ranks[whole:])
 	}
-	return digestGo(ranks)
 }
 
 func pack(use isa.Set, lows, highs []byte, ranks []uint64, width uint64) {
-	switch {
-	case use != isa.AVX512 || len(ranks) != chunkRanks || 8*len(highs) > maxHighBits:
+	if use == isa.Go || len(ranks) != chunkRanks || 8*len(highs) > maxHighBits {
 		packGo(lows, highs, ranks, width)
+		return
+	}
+	whole := (*[chunkRanks]uint64)(ranks)
+	switch {
+	case use == isa.AVX512 && width == 1:
+		packBytesAVX512(&lows[0], highs, whole)
+	case use == isa.AVX512:
+		packPairsAVX512(&lows[0], highs, whole)
 	case width == 1:
-		packBytesAVX512(&lows[0], highs, (*[chunkRanks]uint64)(ranks))
+		packBytesAVX2(&lows[0], highs, whole)
 	default:
-		packPairsAVX512(&lows[0], highs, (*[chunkRanks]uint64)(ranks))
+		packPairsAVX2(&lows[0], highs, whole)
 	}
 }
 
@@ -68,3 +83,15 @@ func scatterWordsVBMI2(c *chunk, set *uint64, origin, span uint64)
 
 //go:noescape
 func scatterBMI(c *chunk, set *uint64, origin, span uint64)
+
+//go:noescape
+func scatterAVX2(set *uint64, lastUnit uint16, highs, lows *byte, skip, count int, base uint64)
+
+//go:noescape
+func packBytesAVX2(lows *byte, highs []byte, ranks *[512]uint64)
+
+//go:noescape
+func packPairsAVX2(lows *byte, highs []byte, ranks *[512]uint64)
+
+//go:noescape
+func digestAVX2(ranks []uint64) uint64

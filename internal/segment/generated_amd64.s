@@ -4,6 +4,180 @@
 
 #include "textflag.h"
 
+// func packBytesAVX2(lows *byte, highs []byte, ranks *[512]uint64)
+// Requires: AVX, AVX2
+TEXT ·packBytesAVX2(SB), $9216-40
+	MOVQ         lows+0(FP), AX
+	MOVQ         ranks+32(FP), CX
+	MOVQ         highs_base+8(FP), DX
+	MOVQ         highs_len+16(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPMOVZXBD    indexes<>+0(SB), Y1
+	VPBROADCASTD eight<>+0(SB), Y2
+	VPBROADCASTD inMarks<>+0(SB), Y3
+	XORQ         SI, SI
+
+split:
+	VMOVDQU      (CX)(SI*8), Y4
+	VSHUFPS      $0x88, 32(CX)(SI*8), Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VPSUBD       Y0, Y4, Y4
+	VPSRLD       $0x08, Y4, Y5
+	VPADDD       Y1, Y5, Y5
+	VPAND        Y3, Y5, Y5
+	VPADDD       Y2, Y1, Y1
+	VPAND        lowMask1<>+0(SB), Y4, Y4
+	VPACKUSDW    Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, (SP)(SI*2)
+	VPACKUSWB    X4, X4, X4
+	VMOVQ        X4, (AX)(SI*1)
+	ADDQ         $0x08, SI
+	CMPQ         SI, $0x00000200
+	JB           split
+	VPXOR        Y0, Y0, Y0
+	XORQ         SI, SI
+
+clear:
+	VMOVDQU Y0, 1024(SP)(SI*8)
+	VMOVDQU Y0, 1056(SP)(SI*8)
+	ADDQ    $0x08, SI
+	CMPQ    SI, BX
+	JB      clear
+	XORQ    SI, SI
+
+mark:
+	MOVWQZX (SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 2(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 4(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 6(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 8(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 10(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 12(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 14(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	ADDQ    $0x08, SI
+	CMPQ    SI, $0x00000200
+	JB      mark
+	XORQ    SI, SI
+
+gather:
+	VMOVDQU   1024(SP)(SI*8), Y0
+	VPMOVMSKB Y0, AX
+	MOVL      AX, (DX)(SI*1)
+	VMOVDQU   1056(SP)(SI*8), Y0
+	VPMOVMSKB Y0, AX
+	MOVL      AX, 4(DX)(SI*1)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
+	JB        gather
+	VZEROUPPER
+	RET
+
+DATA indexes<>+0(SB)/8, $0x0706050403020100
+GLOBL indexes<>(SB), RODATA|NOPTR, $8
+
+DATA eight<>+0(SB)/8, $0x0000000000000008
+GLOBL eight<>(SB), RODATA|NOPTR, $8
+
+DATA inMarks<>+0(SB)/8, $0x0000000000001fff
+GLOBL inMarks<>(SB), RODATA|NOPTR, $8
+
+DATA lowMask1<>+0(SB)/8, $0x000000ff000000ff
+DATA lowMask1<>+8(SB)/8, $0x000000ff000000ff
+DATA lowMask1<>+16(SB)/8, $0x000000ff000000ff
+DATA lowMask1<>+24(SB)/8, $0x000000ff000000ff
+GLOBL lowMask1<>(SB), RODATA|NOPTR, $32
+
+// func packPairsAVX2(lows *byte, highs []byte, ranks *[512]uint64)
+// Requires: AVX, AVX2
+TEXT ·packPairsAVX2(SB), $9216-40
+	MOVQ         lows+0(FP), AX
+	MOVQ         ranks+32(FP), CX
+	MOVQ         highs_base+8(FP), DX
+	MOVQ         highs_len+16(FP), BX
+	VPBROADCASTD (CX), Y0
+	VPMOVZXBD    indexes<>+0(SB), Y1
+	VPBROADCASTD eight<>+0(SB), Y2
+	VPBROADCASTD inMarks<>+0(SB), Y3
+	XORQ         SI, SI
+
+split:
+	VMOVDQU      (CX)(SI*8), Y4
+	VSHUFPS      $0x88, 32(CX)(SI*8), Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VPSUBD       Y0, Y4, Y4
+	VPSRLD       $0x10, Y4, Y5
+	VPADDD       Y1, Y5, Y5
+	VPAND        Y3, Y5, Y5
+	VPADDD       Y2, Y1, Y1
+	VPAND        lowMask2<>+0(SB), Y4, Y4
+	VPACKUSDW    Y5, Y4, Y4
+	VPERMQ       $0xd8, Y4, Y4
+	VEXTRACTI128 $0x01, Y4, (SP)(SI*2)
+	VMOVDQU      X4, (AX)(SI*2)
+	ADDQ         $0x08, SI
+	CMPQ         SI, $0x00000200
+	JB           split
+	VPXOR        Y0, Y0, Y0
+	XORQ         SI, SI
+
+clear:
+	VMOVDQU Y0, 1024(SP)(SI*8)
+	VMOVDQU Y0, 1056(SP)(SI*8)
+	ADDQ    $0x08, SI
+	CMPQ    SI, BX
+	JB      clear
+	XORQ    SI, SI
+
+mark:
+	MOVWQZX (SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 2(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 4(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 6(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 8(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 10(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 12(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 14(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	ADDQ    $0x08, SI
+	CMPQ    SI, $0x00000200
+	JB      mark
+	XORQ    SI, SI
+
+gather:
+	VMOVDQU   1024(SP)(SI*8), Y0
+	VPMOVMSKB Y0, AX
+	MOVL      AX, (DX)(SI*1)
+	VMOVDQU   1056(SP)(SI*8), Y0
+	VPMOVMSKB Y0, AX
+	MOVL      AX, 4(DX)(SI*1)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
+	JB        gather
+	VZEROUPPER
+	RET
+
+DATA lowMask2<>+0(SB)/8, $0x0000ffff0000ffff
+DATA lowMask2<>+8(SB)/8, $0x0000ffff0000ffff
+DATA lowMask2<>+16(SB)/8, $0x0000ffff0000ffff
+DATA lowMask2<>+24(SB)/8, $0x0000ffff0000ffff
+GLOBL lowMask2<>(SB), RODATA|NOPTR, $32
+
 // func packBytesAVX512(lows *byte, highs []byte, ranks *[512]uint64)
 // Requires: AVX, AVX512BW, AVX512F
 TEXT ·packBytesAVX512(SB), $9216-40
@@ -19,58 +193,58 @@ TEXT ·packBytesAVX512(SB), $9216-40
 	VPBROADCASTQ SI, Z18
 	MOVQ         $0x00001fff, SI
 	VPBROADCASTQ SI, Z19
-	XORQ         DI, DI
+	XORQ         SI, SI
 
 split:
-	VMOVDQU64 (CX)(DI*8), Z20
+	VMOVDQU64 (CX)(SI*8), Z20
 	VPSUBQ    Z16, Z20, Z20
-	VPMOVQB   Z20, (AX)(DI*1)
+	VPMOVQB   Z20, (AX)(SI*1)
 	VPSRLQ    $0x08, Z20, Z20
 	VPADDQ    Z17, Z20, Z20
 	VPANDQ    Z19, Z20, Z20
-	VPMOVQW   Z20, (SP)(DI*2)
+	VPMOVQW   Z20, (SP)(SI*2)
 	VPADDQ    Z18, Z17, Z17
-	ADDQ      $0x08, DI
-	CMPQ      DI, $0x00000200
+	ADDQ      $0x08, SI
+	CMPQ      SI, $0x00000200
 	JB        split
 	VPXORQ    Z20, Z20, Z20
-	XORQ      DI, DI
+	XORQ      SI, SI
 
 clear:
-	VMOVDQU64 Z20, 1024(SP)(DI*8)
-	ADDQ      $0x08, DI
-	CMPQ      DI, BX
+	VMOVDQU64 Z20, 1024(SP)(SI*8)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
 	JB        clear
-	XORQ      DI, DI
+	XORQ      SI, SI
 
 mark:
-	MOVWQZX (SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 2(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 4(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 6(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 8(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 10(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 12(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 14(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	ADDQ    $0x08, DI
-	CMPQ    DI, $0x00000200
+	MOVWQZX (SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 2(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 4(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 6(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 8(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 10(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 12(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 14(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	ADDQ    $0x08, SI
+	CMPQ    SI, $0x00000200
 	JB      mark
-	XORQ    DI, DI
+	XORQ    SI, SI
 
 gather:
-	VMOVDQU64 1024(SP)(DI*8), Z20
+	VMOVDQU64 1024(SP)(SI*8), Z20
 	VPMOVB2M  Z20, K1
-	KMOVQ     K1, (DX)(DI*1)
-	ADDQ      $0x08, DI
-	CMPQ      DI, BX
+	KMOVQ     K1, (DX)(SI*1)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
 	JB        gather
 	RET
 
@@ -89,60 +263,318 @@ TEXT ·packPairsAVX512(SB), $9216-40
 	VPBROADCASTQ SI, Z18
 	MOVQ         $0x00001fff, SI
 	VPBROADCASTQ SI, Z19
-	XORQ         DI, DI
+	XORQ         SI, SI
 
 split:
-	VMOVDQU64 (CX)(DI*8), Z20
+	VMOVDQU64 (CX)(SI*8), Z20
 	VPSUBQ    Z16, Z20, Z20
-	VPMOVQW   Z20, (AX)(DI*2)
+	VPMOVQW   Z20, (AX)(SI*2)
 	VPSRLQ    $0x10, Z20, Z20
 	VPADDQ    Z17, Z20, Z20
 	VPANDQ    Z19, Z20, Z20
-	VPMOVQW   Z20, (SP)(DI*2)
+	VPMOVQW   Z20, (SP)(SI*2)
 	VPADDQ    Z18, Z17, Z17
-	ADDQ      $0x08, DI
-	CMPQ      DI, $0x00000200
+	ADDQ      $0x08, SI
+	CMPQ      SI, $0x00000200
 	JB        split
 	VPXORQ    Z20, Z20, Z20
-	XORQ      DI, DI
+	XORQ      SI, SI
 
 clear:
-	VMOVDQU64 Z20, 1024(SP)(DI*8)
-	ADDQ      $0x08, DI
-	CMPQ      DI, BX
+	VMOVDQU64 Z20, 1024(SP)(SI*8)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
 	JB        clear
-	XORQ      DI, DI
+	XORQ      SI, SI
 
 mark:
-	MOVWQZX (SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 2(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 4(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 6(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 8(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 10(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 12(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	MOVWQZX 14(SP)(DI*2), SI
-	MOVB    $0xff, 1024(SP)(SI*1)
-	ADDQ    $0x08, DI
-	CMPQ    DI, $0x00000200
+	MOVWQZX (SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 2(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 4(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 6(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 8(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 10(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 12(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	MOVWQZX 14(SP)(SI*2), AX
+	MOVB    $0xff, 1024(SP)(AX*1)
+	ADDQ    $0x08, SI
+	CMPQ    SI, $0x00000200
 	JB      mark
-	XORQ    DI, DI
+	XORQ    SI, SI
 
 gather:
-	VMOVDQU64 1024(SP)(DI*8), Z20
+	VMOVDQU64 1024(SP)(SI*8), Z20
 	VPMOVB2M  Z20, K1
-	KMOVQ     K1, (DX)(DI*1)
-	ADDQ      $0x08, DI
-	CMPQ      DI, BX
+	KMOVQ     K1, (DX)(SI*1)
+	ADDQ      $0x08, SI
+	CMPQ      SI, BX
 	JB        gather
 	RET
+
+// func digestAVX2(ranks []uint64) uint64
+// Requires: AVX, AVX2
+TEXT ·digestAVX2(SB), NOSPLIT, $0-32
+	MOVQ         ranks_base+0(FP), AX
+	MOVQ         ranks_len+8(FP), CX
+	VPBROADCASTQ mix<>+0(SB), Y0
+	VPBROADCASTQ mix<>+24(SB), Y1
+	VPBROADCASTQ mix<>+8(SB), Y2
+	VPBROADCASTQ mix<>+16(SB), Y3
+	VPSHUFD      $0xb1, Y2, Y4
+	VPSHUFD      $0xb1, Y3, Y5
+	VPXOR        Y6, Y6, Y6
+
+eight:
+	VPADDQ       (AX), Y0, Y7
+	VPADDQ       32(AX), Y0, Y8
+	VPSRLQ       $0x1e, Y7, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLQ       $0x1e, Y8, Y9
+	VPXOR        Y9, Y8, Y8
+	VPMULLD      Y4, Y7, Y9
+	VPMULUDQ     Y2, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y10
+	VPAND        Y1, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y10, Y7, Y7
+	VPMULLD      Y4, Y8, Y9
+	VPMULUDQ     Y2, Y8, Y8
+	VPSLLQ       $0x20, Y9, Y10
+	VPAND        Y1, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y10, Y8, Y8
+	VPSRLQ       $0x1b, Y7, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLQ       $0x1b, Y8, Y9
+	VPXOR        Y9, Y8, Y8
+	VPMULLD      Y5, Y7, Y9
+	VPMULUDQ     Y3, Y7, Y7
+	VPSLLQ       $0x20, Y9, Y10
+	VPAND        Y1, Y9, Y9
+	VPADDQ       Y9, Y7, Y7
+	VPADDQ       Y10, Y7, Y7
+	VPMULLD      Y5, Y8, Y9
+	VPMULUDQ     Y3, Y8, Y8
+	VPSLLQ       $0x20, Y9, Y10
+	VPAND        Y1, Y9, Y9
+	VPADDQ       Y9, Y8, Y8
+	VPADDQ       Y10, Y8, Y8
+	VPSRLQ       $0x1f, Y7, Y9
+	VPXOR        Y9, Y7, Y7
+	VPSRLQ       $0x1f, Y8, Y9
+	VPXOR        Y9, Y8, Y8
+	VPADDQ       Y7, Y6, Y6
+	VPADDQ       Y8, Y6, Y6
+	ADDQ         $0x40, AX
+	SUBQ         $0x08, CX
+	JG           eight
+	VEXTRACTI128 $0x01, Y6, X0
+	VPADDQ       X0, X6, X6
+	VPSRLDQ      $0x08, X6, X0
+	VPADDQ       X0, X6, X6
+	VMOVQ        X6, ret+24(FP)
+	VZEROUPPER
+	RET
+
+DATA mix<>+0(SB)/8, $0x9e3779b97f4a7c15
+DATA mix<>+8(SB)/8, $0xbf58476d1ce4e5b9
+DATA mix<>+16(SB)/8, $0x94d049bb133111eb
+DATA mix<>+24(SB)/8, $0xffffffff00000000
+GLOBL mix<>(SB), RODATA|NOPTR, $32
+
+// func scatterAVX2(set *uint64, lastUnit uint16, highs *byte, lows *byte, skip int, count int, base uint64)
+// Requires: AVX, AVX2, BMI2, CMOV, POPCNT
+TEXT ·scatterAVX2(SB), $3168-56
+	LEAQ         63(SP), AX
+	ANDQ         $-64, AX
+	MOVQ         skip+32(FP), DX
+	MOVQ         count+40(FP), BX
+	LEAQ         2048(AX)(DX*2), CX
+	MOVQ         highs+16(FP), DX
+	LEAQ         ·placeUnits+0(SB), SI
+	LEAQ         2048(AX), DI
+	LEAQ         (CX)(BX*2), R8
+	VPXOR        X0, X0, X0
+	VPBROADCASTW byteUnits<>+0(SB), X1
+
+word:
+	MOVBLZX      (DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      1(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      2(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      3(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      4(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      5(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      6(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	MOVBLZX      7(DX), R9
+	VPMOVZXBW    (SI)(R9*8), X2
+	VPADDW       X0, X2, X2
+	VMOVDQU      X2, (DI)
+	VPADDW       X1, X0, X0
+	POPCNTL      R9, R9
+	LEAQ         (DI)(R9*2), DI
+	ADDQ         $0x08, DX
+	CMPQ         DI, R8
+	JB           word
+	MOVQ         lows+24(FP), SI
+	MOVQ         base+48(FP), DI
+	VPBROADCASTW lastUnit+8(FP), Y0
+	RORXQ        $0x05, DI, DX
+	VMOVQ        DX, X1
+	VPBROADCASTW X1, Y1
+	ANDQ         $0x1f, DI
+	VMOVQ        DI, X2
+	VPBROADCASTW X2, Y2
+	LEAQ         ·indexUnits+0(SB), DX
+	MOVQ         AX, DI
+	SUBQ         $0x10, BX
+	XORL         R8, R8
+
+entries:
+	VPMOVZXBW  (SI)(R8*1), Y4
+	VPADDW     Y2, Y4, Y4
+	VPSRLW     $0x05, Y4, Y5
+	VPADDW     (CX)(R8*2), Y1, Y3
+	VPSUBW     (DX)(R8*2), Y3, Y3
+	VPADDW     Y5, Y3, Y3
+	VPMINUW    Y0, Y3, Y3
+	VPUNPCKLWD Y3, Y4, Y5
+	VMOVDQA    Y5, (DI)
+	VPUNPCKHWD Y3, Y4, Y5
+	VMOVDQA    Y5, 32(DI)
+	ADDQ       $0x40, DI
+	CMPQ       R8, BX
+	JAE        entriesDone
+	ADDQ       $0x10, R8
+	CMPQ       R8, BX
+	CMOVQHI    BX, R8
+	JMP        entries
+
+entriesDone:
+	VZEROUPPER
+	MOVQ set+0(FP), CX
+	MOVL $0x00000001, DX
+
+set:
+	MOVL  (AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  4(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  8(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  12(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  16(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  20(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  24(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  28(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  32(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  36(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  40(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  44(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  48(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  52(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  56(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	MOVL  60(AX), BX
+	SHLXL BX, DX, SI
+	SHRL  $0x10, BX
+	ORL   SI, (CX)(BX*4)
+	ADDQ  $0x40, AX
+	CMPQ  AX, DI
+	JB    set
+	RET
+
+DATA byteUnits<>+0(SB)/8, $0x0000000000000040
+GLOBL byteUnits<>(SB), RODATA|NOPTR, $8
 
 // func prefetch(soon []byte)
 // Requires: MMX+

@@ -86,6 +86,22 @@ func (s *stripScan) scanGo(row, end int, open uint64) (left uint64, past int, di
 	return open, past, diagonal
 }
 
+// collectRowsGo writes to ranks the P of each row in hasP, and returns how many. It clears
+// hasP and taken. All three lists begin at row first, whose first position has the rank start.
+// There must be room in ranks for every row.
+func collectRowsGo(ranks []uint64, hasP bitset, taken []uint64, columns []uint32, first, start uint64) (count int) {
+	for i, word := range hasP {
+		for ; word != 0; word &= word - 1 {
+			row := uint64(64*i + bits.TrailingZeros64(word))
+			ranks[count] = start + row*(2*first+row+1)/2 + uint64(columns[row])
+			taken[row] = 0
+			count++
+		}
+		hasP[i] = 0
+	}
+	return count
+}
+
 // A stack gives the layout of tables that are made of sheets, one after another
 // in rank order.
 type stack struct {

@@ -1,7 +1,7 @@
 package sieve
 
 import (
-	"math/bits"
+	"slices"
 
 	"golang.org/x/sys/cpu"
 )
@@ -152,14 +152,12 @@ func (l *stripLane) strip(w, row, last int) (diagonal bool) {
 
 // collect moves the sheet's P-positions, which lie in rows lowest to c, to ranks.
 func (l *stripLane) collect(lowest, c int, start uint64) {
-	ranks, taken, columns := l.turn.ranks, l.taken, l.columns
-	for i := lowest / 64; i <= c/64; i++ {
-		for word := l.hasP[i]; word != 0; word &= word - 1 {
-			row := uint64(64*i + bits.TrailingZeros64(word))
-			ranks = append(ranks, start+row*(row+1)/2+uint64(columns[row]))
-			taken[row] = 0
-		}
-		l.hasP[i] = 0
+	first, end := lowest/64, c/64+1
+	if first >= end {
+		return
 	}
-	l.turn.ranks = ranks
+	ranks := slices.Grow(l.turn.ranks, 64*(end-first))
+	had, row := len(ranks), uint64(64*first)
+	count := collectRows(l.use, ranks[had:cap(ranks)], l.hasP[first:end], l.taken[row:], l.columns[row:], row, start+row*(row+1)/2)
+	l.turn.ranks = ranks[:had+count]
 }

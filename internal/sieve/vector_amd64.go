@@ -103,6 +103,16 @@ func (s *stripScan) scan(use isa.Set, row, end int, open uint64) (left uint64, p
 	}
 }
 
+func collectRows(use isa.Set, ranks []uint64, hasP bitset, taken []uint64, columns []uint32, first, start uint64) int {
+	if use == isa.Go {
+		return collectRowsGo(ranks, hasP, taken, columns, first, start)
+	}
+	return collectRowsAVX2(&ranks[0], hasP, &taken[0], &columns[0], first, start)
+}
+
+//go:noescape
+func collectRowsAVX2(ranks *uint64, hasP []uint64, taken *uint64, columns *uint32, first, start uint64) int
+
 //go:noescape
 func scanStripAVX2(a, b, c, taken *uint64, columns *uint32, hasP *uint64, base, next, row, end int, open uint64) (left uint64, past int, diagonal bool)
 

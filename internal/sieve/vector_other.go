@@ -27,3 +27,7 @@ func (s *stripScan) scan(_ isa.Set, row, end int, open uint64) (left uint64, pas
 }
 
 func setAll(_ isa.Set, b bitset, ranks []uint32, offset uint64) { setAllGo(b, ranks, offset) }
+
+func collectRows(_ isa.Set, ranks []uint64, hasP bitset, taken []uint64, columns []uint32, first, start uint64) int {
+	return collectRowsGo(ranks, hasP, taken, columns, first, start)
+}

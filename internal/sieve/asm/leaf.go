@@ -117,23 +117,20 @@ func sieveLeavesWith(name string, vectors leafVectors) {
 	RET()
 }
 
-// leafAVX2 has no room for the shadow in registers, and picks a rank's bit from a
-// copy of the open ones.
+// leafAVX2 picks a rank's bit from a copy of the open ranks in memory. To wait less for
+// that copy, it reads it one try behind, and makes up for that try from its parents.
 type leafAVX2 struct {
-	ones, least  reg.VecVirtual
-	ranks, sum   [leafBytes / 32]reg.VecVirtual
-	live, shadow Mem
+	ranks [leafBytes / 32]reg.VecVirtual
+	sum   [leafBytes / 32]reg.VecVirtual // between leaves, the shadow
+	ones  reg.VecVirtual
+
+	wasP        reg.VecVirtual // of the try before
+	lastParents reg.GPVirtual
+
+	live, shadow, least Mem
 }
 
-func copyLeafAVX2(from, to Mem) {
-	for at := 0; at < leafBytes; at += 32 {
-		part := YMM()
-		VMOVDQU(from.Offset(at), part)
-		VMOVDQU(part, to.Offset(at))
-	}
-}
-
-func broadcastAVX2(from reg.GPVirtual) reg.VecVirtual {
+func broadcastAVX2(from reg.Register) reg.VecVirtual {
 	to := YMM()
 	VMOVQ(from, to.AsX())
 	VPBROADCASTQ(to.AsX(), to)
@@ -149,9 +146,12 @@ func (v *leafAVX2) from(n reg.VecVirtual, i int) reg.VecVirtual {
 }
 
 func (v *leafAVX2) begin(under Mem) {
-	v.ones, v.least = YMM(), YMM()
+	v.ones = YMM()
 	VPCMPEQQ(v.ones, v.ones, v.ones)
-	copyLeafAVX2(under, v.shadow)
+	for i := range v.sum {
+		v.sum[i] = YMM()
+		VMOVDQU(under.Offset(32*i), v.sum[i])
+	}
 }
 
 func (v *leafAVX2) open(words Mem, right, left, n reg.GPVirtual, to Mem, openWords reg.GPVirtual) {
@@ -165,7 +165,7 @@ func (v *leafAVX2) open(words Mem, right, left, n reg.GPVirtual, to Mem, openWor
 		VPSLLVQ(lefts, high, high)
 		VPOR(high, closed, closed)
 		VPOR(v.from(ns, i), closed, closed)
-		VPOR(v.shadow.Offset(32*i), closed, closed)
+		VPOR(v.sum[i], closed, closed)
 		v.ranks[i] = YMM()
 		VPXOR(v.ones, closed, v.ranks[i])
 		VMOVDQA(v.ranks[i], to.Offset(32*i))
@@ -178,36 +178,56 @@ func (v *leafAVX2) open(words Mem, right, left, n reg.GPVirtual, to Mem, openWor
 }
 
 func (v *leafAVX2) startSum(least Mem) {
-	VPBROADCASTD(least, v.least)
-	for i := range v.sum {
-		v.sum[i] = YMM()
-		VPXOR(v.sum[i], v.sum[i], v.sum[i])
+	for i, sum := range v.sum {
+		VMOVDQA(sum, v.shadow.Offset(32*i))
+		VPXOR(sum, sum, sum)
 	}
+	v.least = least
+	v.wasP = YMM()
+	VPXOR(v.wasP, v.wasP, v.wasP)
+	v.lastParents = GP64()
+	LEAQ(v.live, v.lastParents) // any row will do
 }
 
 func (v *leafAVX2) try(rank reg.GPVirtual, parents, row Mem) reg.GPVirtual {
-	ranks, isP, summed, part, index := YMM(), YMM(), YMM(), YMM(), GP64()
-	VMOVD(rank.As32(), ranks.AsX())
-	VPBROADCASTD(ranks.AsX(), ranks)
-	VPSRLD(U8(27), v.ones, part)
-	VPANDN(part, ranks, part) // the shift that takes the rank's bit to the top
+	isP, bit, part, summed, unit := v.wasP, YMM(), YMM(), GP64(), GP64()
+	LEAQ(row, summed)
+	LEAQ(constant("noRow", make([]uint64, leafBytes/8)...), unit)
+	CMPQ(rank, v.least)
+	CMOVQCS(unit, summed)
+	LEAQ(unitBits(), unit)
+	index := GP64()
+	MOVL(rank.As32(), index.As32())
+	ANDL(U8(31), index.As32())
+	VPBROADCASTD(Mem{Base: unit, Index: index, Scale: 4}, bit)
 	SHRL(U8(5), rank.As32())
-	VPBROADCASTD(v.live.Idx(rank, 4), isP)
-	VPSLLVD(part, isP, isP)
-	VPSRAD(U8(31), isP, isP)
+	VPBROADCASTD(Mem{Base: v.lastParents, Index: rank, Scale: 4}, part)
+	VPAND(part, isP, isP)
+	VPBROADCASTD(v.live.Idx(rank, 4), part)
+	VPAND(bit, part, part)
+	VPANDN(part, isP, isP)
+	VPCMPEQD(bit, isP, isP)
+	LEAQ(parents, v.lastParents)
 	for i, open := range v.ranks {
-		VPAND(parents.Offset(32*i), isP, part)
-		VPANDN(open, part, open)
 		VMOVDQA(open, v.live.Offset(32*i))
+		VPAND(Mem{Base: v.lastParents, Disp: 32 * i}, isP, part)
+		VPANDN(open, part, open)
 	}
-	VPCMPGTD(ranks, v.least, summed)
-	VPANDN(isP, summed, summed)
 	for i, sum := range v.sum {
-		VPAND(row.Offset(32*i), summed, part)
+		VPAND(Mem{Base: summed, Disp: 32 * i}, isP, part)
 		VPOR(part, sum, sum)
 	}
 	VMOVD(isP.AsX(), index.As32())
 	return index
+}
+
+// unitBits is a table of each bit of a 32-bit unit.
+func unitBits() Mem {
+	var pairs []uint64
+	for bit := 0; bit < 32; bit += 2 {
+		pairs = append(pairs, 1<<bit|2<<bit<<32)
+	}
+	return constant("unitBits", pairs...)
 }
 
 func (v *leafAVX2) addToShadow(n Mem) {
@@ -217,14 +237,15 @@ func (v *leafAVX2) addToShadow(n Mem) {
 		later := v.from(ns, i)
 		VPAND(later, sum, sum)
 		VPANDN(v.ranks[i], later, later)
-		VPOR(later, sum, sum)
 		VPOR(v.shadow.Offset(32*i), sum, sum)
-		VMOVDQA(sum, v.shadow.Offset(32*i))
+		VPOR(later, sum, sum)
 	}
 }
 
 func (v *leafAVX2) end(shadow Mem) {
-	copyLeafAVX2(v.shadow, shadow)
+	for i, sum := range v.sum {
+		VMOVDQU(sum, shadow.Offset(32*i))
+	}
 	VZEROUPPER()
 }
 
