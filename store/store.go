@@ -165,7 +165,7 @@ func (db *DB) PPositions(rows, cols int) iter.Seq2[[]int, error] {
 		// No lock is held over the loop's body. If that closes the files, a read fails.
 		engine, err := ask(db, func(_ context.Context, e *query.Engine) (*query.Engine, error) { return e, nil })
 		if err == nil {
-			err = engine.Export(context.Background(), lattice.Board{Rows: rows, Cols: cols}, func(p lattice.Position) error {
+			err = engine.Export(context.Background(), query.All(lattice.Board{Rows: rows, Cols: cols}), func(p lattice.Position) error {
 				if !yield(slices.Clone(p), nil) {
 					return errEnough
 				}

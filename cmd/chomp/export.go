@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -17,10 +16,10 @@ func init() { verbs = append(verbs, newExportCommand) }
 
 type exportFlags struct {
 	databaseFlags
-	box    boxFlag
-	format listingFormat
-	style  choice
-	lower  string
+	selection selectionFlags
+	format    listingFormat
+	style     choice
+	lower     string
 }
 
 func newExportCommand() *cobra.Command {
@@ -32,10 +31,12 @@ func newExportCommand() *cobra.Command {
 		Long: `Streams the P-positions in rank order, which is the dictionary order of their row
 lengths. CSV has a column for each row, or with counts for each height, padded with zeros.
 
---lower keeps to the positions with those rows from the third down. --format svg draws
-them, with the second row across and the first less the second upwards.`,
+In --match, each row is a number, a range or ?, which matches an empty row too.
+--lower 5,3 is short for --match '?,?,5,3'. --format svg draws the positions over such
+fixed lower rows, with the second row across and the first less the second upwards.`,
 		Example: `  chomp export --db chomp-8x10 > 8x10.csv
   chomp export --db chomp-10x42 --box 3x20 --format jsonl
+  chomp export --db chomp-10x42 --match '?,10,3..8,5' --cells 40..50
   chomp export --db chomp-3x300 --notation counts-tallest-first
   chomp export --db chomp-3x300 --lower 120 --format svg > 120.svg`,
 		Args:    onlyFlags,
@@ -43,10 +44,11 @@ them, with the second row across and the first less the second upwards.`,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return flags.run(cmd) },
 	}
 	flags.register(cmd)
-	flags.box.register(cmd)
+	flags.selection.register(cmd)
 	flags.format.register(cmd, listing.CSV, listing.JSONL, listing.SVG)
 	flags.style.register(cmd, "notation", "write row lengths, or counts of columns of height 1, 2, ..., or those counts backwards", notation.StyleNames...)
 	cmd.Flags().StringVar(&flags.lower, "lower", "", "keep to the positions with these `ROWS` from the third down, such as 120 or 5,3; 0 for none")
+	cmd.MarkFlagsMutuallyExclusive("lower", "match")
 	return cmd
 }
 
@@ -55,39 +57,45 @@ func (f *exportFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	hasLower := cmd.Flags().Changed("lower")
+	pattern, err := f.pattern(cmd)
+	if err != nil {
+		return err
+	}
+	lower, hasLower := pattern.LowerRows()
 	switch {
 	case f.format.value == listing.SVG && !hasLower:
 		return failure.Input("--format svg draws the positions with the same lower rows: give those too, as in --lower 120")
 	case f.format.value == listing.SVG && style != notation.Rows:
 		return failure.Input("--format svg draws row lengths, and does not go with --notation %v", style)
 	}
-	f.need = f.box.board
-	var lower lattice.Position
-	if hasLower {
-		lower, err = parseLower(f.lower)
-		if err != nil {
-			return fmt.Errorf("--lower: %w", err)
-		}
-		f.need = cmp.Or(f.need, query.LeastBoard(lower))
-	}
+	f.need = f.selection.need(pattern)
 	return f.use(cmd, func(db query.Database) error {
-		board, whole, err := f.box.within(cmd.Context(), db)
+		selection, whole, err := f.selection.within(cmd.Context(), db, pattern)
 		if err != nil {
 			return err
 		}
-		source := func(visit func(lattice.Position) error) error { return db.Export(cmd.Context(), board, visit) }
-		switch {
-		case hasLower:
-			source = func(visit func(lattice.Position) error) error {
-				return db.ExportLower(cmd.Context(), board, lower, visit)
-			}
-		case !whole.Holds(board) && whole.Holds(board.Turned()):
+		board := selection.Board
+		if turned := !whole.Holds(board) && whole.Holds(board.Turned()); turned && !pattern.IsOverLowerRows() {
 			notify(cmd, "%v fits the database only when turned, so positions come in the rank order of their transposes", board)
 		}
+		source := func(visit func(lattice.Position) error) error { return db.Export(cmd.Context(), selection, visit) }
 		if f.format.value == listing.SVG {
 			return listing.Plot(cmd.OutOrStdout(), board, lower, source)
 		}
 		return listing.Positions(cmd.OutOrStdout(), f.format.value, style, board.Rows, source)
 	})
+}
+
+func (f *exportFlags) pattern(cmd *cobra.Command) (query.Pattern, error) {
+	pattern, err := f.selection.pattern(cmd)
+	if err != nil || !cmd.Flags().Changed("lower") {
+		return pattern, err
+	}
+	lower, err := parseLower(f.lower)
+	if err != nil {
+		return pattern, fmt.Errorf("--lower: %w", err)
+	}
+	overLower := query.LowerPattern(lower)
+	overLower.Cells = pattern.Cells
+	return overLower, overLower.Check()
 }

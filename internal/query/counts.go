@@ -2,7 +2,6 @@ package query
 
 import (
 	"context"
-	"math"
 	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -23,36 +22,15 @@ const (
 	ByCellsWithTransposes Measure = "cells-with-transposes"
 )
 
-// CompleteTo returns the greatest n up to which a board's size leaves no position
-// out of a count.
-func (m Measure) CompleteTo(board lattice.Board) int {
-	if m == ByWidth {
-		return board.Cols
+// check refuses a measure that is unknown, or has no meaning for a pattern.
+func (m Measure) check(p Pattern) error {
+	switch {
+	case m != ByWidth && m != ByCells && m != ByCellsWithTransposes:
+		return failure.Input("cannot count by %s", notation.Quote(string(m)))
+	case m == ByCellsWithTransposes && (len(p.Rows) > 0 || p.Closed):
+		return failure.Input("transposes cannot be counted under a condition on rows, which turning does not keep")
 	}
-	// A position misfits if it holds a rectangle that does, and so may its transpose.
-	fewest, own := math.MaxInt, misfits(board)
-	for _, a := range own {
-		if m == ByCells {
-			fewest = min(fewest, a.Rows*a.Cols)
-			continue
-		}
-		for _, b := range own {
-			fewest = min(fewest, a.Rows*a.Cols+b.Rows*b.Cols-min(a.Rows, b.Cols)*min(a.Cols, b.Rows))
-		}
-	}
-	return fewest - 1
-}
-
-// misfits returns the least rectangles that do not lie under a board.
-func misfits(board lattice.Board) []lattice.Board {
-	var least []lattice.Board
-	rows := append(board.Position(), 0)
-	for row, length := range rows {
-		if row == 0 || length < rows[row-1] {
-			least = append(least, lattice.Board{Rows: row + 1, Cols: length + 1})
-		}
-	}
-	return least
+	return nil
 }
 
 // A Count is one term of a sequence.
@@ -62,35 +40,41 @@ type Count struct {
 }
 
 // Counts implements Database.
-func (e *Engine) Counts(ctx context.Context, board lattice.Board, by Measure, passed func(positions uint64), visit func(Count) error) error {
-	if by != ByWidth && by != ByCells && by != ByCellsWithTransposes {
-		return failure.Input("cannot count by %s", notation.Quote(string(by)))
+func (e *Engine) Counts(ctx context.Context, s Selection, by Measure, passed func(positions uint64), visit func(Count) error) error {
+	if err := by.check(s.Pattern); err != nil {
+		return err
 	}
-	placed, err := e.placeBoard(board)
+	between, turned, err := e.placeSelection(s)
 	if err != nil {
 		return err
 	}
-	solved := placed.Capped(e.SolvedWidth())
+	placed := between.most
+	solved := between
+	solved.most = placed.Capped(e.SolvedWidth())
 	var counts []uint64
 	switch {
-	case by == ByWidth && placed == board:
-		counts, err = e.countByWidth(ctx, solved, passed)
-	case solved != placed: // every term could still grow
-	case by == ByWidth:
-		counts, err = e.tally(ctx, placed, placed.Rows, passed, func(p lattice.Position) (int, uint64) { return len(p), 1 })
-	default:
-		turned := placed.Turned().Position()
-		counts, err = e.tally(ctx, placed, turned.Cells(), passed, func(p lattice.Position) (int, uint64) {
-			if by == ByCellsWithTransposes && !turned.Holds(p) {
-				return p.Cells(), 2
-			}
-			return p.Cells(), 1
+	case solved.most != placed && (by != ByWidth || turned), solved.most.Cols == 0: // every term could still grow
+	case by == ByWidth && !turned && solved.isBoard() && solved.most == e.box.Capped(solved.most.Cols):
+		counts, err = e.countSlices(ctx, solved.most.Cols, passed)
+	case s.Pattern.IsOverLowerRows() && !turned && solved.most == placed:
+		scale := by.scale(solved, turned)
+		counts = make([]uint64, scale.most+1)
+		err = e.eachOverLowerRows(ctx, s, turned, func(p lattice.Position) error {
+			n, weight := scale.weigh(p)
+			counts[n] += weight
+			return nil
 		})
+	default:
+		counts, err = e.tally(ctx, solved, by.scale(solved, turned), passed)
 	}
 	if err != nil {
 		return err
 	}
-	for n := 1; n < len(counts); n++ {
+	first := between.cells.Least
+	if by == ByWidth {
+		first = 1
+	}
+	for n := first; n < len(counts); n++ {
 		if by == ByWidth {
 			counts[n] += counts[n-1]
 		}
@@ -98,19 +82,38 @@ func (e *Engine) Counts(ctx context.Context, board lattice.Board, by Measure, pa
 			return err
 		}
 	}
-	if solved != placed {
-		return e.whyNotWider(ctx, solved.Cols)
+	if solved.most != placed {
+		return e.whyNotWider(ctx, solved.most.Cols)
 	}
 	return nil
 }
 
-// countByWidth counts the P-positions of each exact width.
-func (e *Engine) countByWidth(ctx context.Context, board lattice.Board, passed func(uint64)) ([]uint64, error) {
-	if board != e.box.Capped(board.Cols) {
-		return e.tally(ctx, board, board.Cols, passed, func(p lattice.Position) (int, uint64) { return p[0], 1 })
+// A scale gives each position, as it lies in the box, a weight at some n up to most.
+type scale struct {
+	most  int
+	weigh func(lattice.Position) (n int, weight uint64)
+}
+
+func (m Measure) scale(between interval, turned bool) scale {
+	switch {
+	case m == ByWidth && turned:
+		return scale{between.most.Rows, func(p lattice.Position) (int, uint64) { return len(p), 1 }}
+	case m == ByWidth:
+		return scale{between.most.Cols, func(p lattice.Position) (int, uint64) { return p[0], 1 }}
 	}
-	counts := make([]uint64, board.Cols+1)
-	for width := 1; width <= board.Cols; width++ {
+	transpose := between.most.Turned().Position()
+	return scale{min(transpose.Cells(), between.cells.Most), func(p lattice.Position) (int, uint64) {
+		if m == ByCellsWithTransposes && !transpose.Holds(p) {
+			return p.Cells(), 2
+		}
+		return p.Cells(), 1
+	}}
+}
+
+// countSlices counts the box's P-positions of each exact width.
+func (e *Engine) countSlices(ctx context.Context, widest int, passed func(uint64)) ([]uint64, error) {
+	counts := make([]uint64, widest+1)
+	for width := 1; width <= widest; width++ {
 		slice := e.box.Slices(0, e.box.Rows, width, width)
 		count, _, err := e.sum(ctx, slice)
 		if err != nil {
@@ -122,22 +125,24 @@ func (e *Engine) countByWidth(ctx context.Context, board lattice.Board, passed f
 	return counts, nil
 }
 
-// tally sums, on every core, the weight of a board's P-positions at each n up to most.
-func (e *Engine) tally(ctx context.Context, board lattice.Board, most int, passed func(uint64), weigh func(lattice.Position) (n int, weight uint64)) ([]uint64, error) {
-	if board.Cols == 0 {
-		return nil, nil // not one width is solved yet
-	}
-	r, err := e.region(board)
+// tally sums, on every core, the weights of an interval's P-positions at each n.
+func (e *Engine) tally(ctx context.Context, between interval, scale scale, passed func(uint64)) ([]uint64, error) {
+	r, err := e.region(between.most)
 	if err != nil {
 		return nil, err
 	}
-	counts := make([]uint64, most+1)
-	return counts, inPieces(ctx, r.own.Ranks(), func(ctx context.Context, piece lattice.Range) error {
+	counts := make([]uint64, scale.most+1)
+	if !r.own.Fits(between.least) {
+		return counts, nil // the matches are all wider than what is solved
+	}
+	ranks := lattice.Range{Lo: r.own.Rank(between.least), Hi: r.own.Ranks().Hi}
+	passed(ranks.Lo)
+	return counts, inPieces(ctx, ranks, func(ctx context.Context, piece lattice.Range) error {
 		const reportEvery = 1 << 22 // P-positions
 		own, seen, reported := make([]uint64, len(counts)), 0, piece.Lo
 		defer func() { passed(piece.Hi - reported) }()
-		err := r.eachPosition(ctx, piece, func(p lattice.Position) error {
-			n, weight := weigh(p)
+		err := r.eachMatch(ctx, between, piece, func(p lattice.Position) error {
+			n, weight := scale.weigh(p)
 			own[n] += weight
 			seen++
 			if seen%reportEvery == 0 {

@@ -21,18 +21,18 @@ type Database interface {
 	// fewest winning openings, by rows and then columns. Of an unfinished search
 	// it visits those that are solved, and then returns failure.ErrNotSolved.
 	Openings(ctx context.Context, fewest int, visit func(Opening) error) error
-	// Counts visits a count of a board's P-positions for each n from 1. Of an
+	// Counts visits a count of the selected P-positions for each n, in order. Of an
 	// unfinished search it visits only those that are final, and then returns
 	// failure.ErrNotSolved. Before the first, passed is told from any goroutine of each
 	// run of positions dealt with.
-	Counts(ctx context.Context, board lattice.Board, by Measure, passed func(positions uint64), visit func(Count) error) error
-	// Export visits the P-positions of a solved board in rank order. If the board
-	// fits the box only when turned, that is the order of their transposes. visit
-	// must not keep the position.
-	Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error
-	// ExportLower visits those whose rows from the third down are lower, in dictionary
-	// order. visit must not keep the position.
-	ExportLower(ctx context.Context, board lattice.Board, lower lattice.Position, visit func(lattice.Position) error) error
+	Counts(ctx context.Context, s Selection, by Measure, passed func(positions uint64), visit func(Count) error) error
+	// MoveCounts visits, by cells and then winning moves, each count of the selected positions
+	// that is not zero. They must all be solved. by is a measure of cells.
+	MoveCounts(ctx context.Context, s Selection, by Measure, passed func(positions uint64), visit func(MoveCount) error) error
+	// Export visits the selected P-positions, which must all be solved, in rank order. If the
+	// board fits the box only when turned, that is the order of their transposes, unless the
+	// pattern IsOverLowerRows. visit must not keep the position.
+	Export(ctx context.Context, s Selection, visit func(lattice.Position) error) error
 	Close() error
 }
 

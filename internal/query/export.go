@@ -8,20 +8,24 @@ import (
 )
 
 // Export implements Database.
-func (e *Engine) Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
-	placed, err := e.placeBoard(board)
+func (e *Engine) Export(ctx context.Context, s Selection, visit func(lattice.Position) error) error {
+	between, turned, err := e.placeSelection(s)
 	if err != nil {
 		return err
-	} else if err := e.Solved(ctx, placed); err != nil {
+	} else if err := e.Solved(ctx, between.most); err != nil {
 		return err
 	}
-	r, err := e.region(placed)
+	if s.Pattern.IsOverLowerRows() {
+		return e.eachOverLowerRows(ctx, s, turned, visit)
+	}
+	r, err := e.region(between.most)
 	if err != nil {
 		return err
-	} else if placed == board {
-		return r.eachPosition(ctx, r.own.Ranks(), visit)
 	}
-	return r.eachPosition(ctx, r.own.Ranks(), func(p lattice.Position) error { return visit(p.Transpose()) })
+	if turned {
+		return r.eachMatch(ctx, between, r.own.Ranks(), func(p lattice.Position) error { return visit(p.Transpose()) })
+	}
+	return r.eachMatch(ctx, between, r.own.Ranks(), visit)
 }
 
 // placeBoard turns a board if only its transpose fits the box.

@@ -13,7 +13,7 @@ import (
 )
 
 func exportLower(t *testing.T, db query.Database, b lattice.Board, lower lattice.Position) (all [][]int, err error) {
-	err = db.ExportLower(t.Context(), b, lower, func(p lattice.Position) error {
+	err = db.Export(t.Context(), query.Selection{Board: b, Pattern: query.LowerPattern(lower)}, func(p lattice.Position) error {
 		all = append(all, slices.Clone(p))
 		return nil
 	})

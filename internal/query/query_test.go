@@ -39,7 +39,7 @@ func bothWays(t *testing.T, engine *query.Engine, test func(*testing.T, query.Da
 
 func counts(ctx context.Context, db query.Database, b lattice.Board, by query.Measure) (terms []uint64, err error) {
 	var passed atomic.Uint64
-	err = db.Counts(ctx, b, by, func(positions uint64) { passed.Add(positions) }, func(c query.Count) error {
+	err = db.Counts(ctx, query.All(b), by, func(positions uint64) { passed.Add(positions) }, func(c query.Count) error {
 		if terms = append(terms, c.PPositions); c.N != len(terms) {
 			return errors.New("a term is out of order")
 		}
@@ -55,7 +55,7 @@ func counts(ctx context.Context, db query.Database, b lattice.Board, by query.Me
 }
 
 func export(ctx context.Context, db query.Database, b lattice.Board) (all [][]int, err error) {
-	err = db.Export(ctx, b, func(p lattice.Position) error {
+	err = db.Export(ctx, query.All(b), func(p lattice.Position) error {
 		all = append(all, slices.Clone(p))
 		return nil
 	})
@@ -121,7 +121,7 @@ func TestCountsAgreeWithTheOEIS(t *testing.T) {
 		want := known.Sequence(c.id)
 		got, err := counts(t.Context(), solve(t, c.box, nil), c.board, c.by)
 		must(t, err)
-		if got = got[:c.by.CompleteTo(c.board)]; !slices.Equal(got, want) {
+		if got = got[:c.by.CompleteTo(query.All(c.board))]; !slices.Equal(got, want) {
 			t.Errorf("%s from %v: got %v, want %v", c.id, c.box, got, want)
 		}
 	}
@@ -139,8 +139,8 @@ func TestCompleteToIsWhereTheFirstPositionIsLeftOut(t *testing.T) {
 				}
 			}
 		}
-		if query.ByCells.CompleteTo(b) != asItLies || query.ByCellsWithTransposes.CompleteTo(b) != eitherWay {
-			t.Errorf("%v: got %d and %d, want %d and %d", b, query.ByCells.CompleteTo(b), query.ByCellsWithTransposes.CompleteTo(b), asItLies, eitherWay)
+		if query.ByCells.CompleteTo(query.All(b)) != asItLies || query.ByCellsWithTransposes.CompleteTo(query.All(b)) != eitherWay {
+			t.Errorf("%v: got %d and %d, want %d and %d", b, query.ByCells.CompleteTo(query.All(b)), query.ByCellsWithTransposes.CompleteTo(query.All(b)), asItLies, eitherWay)
 		}
 	}
 }
@@ -153,7 +153,7 @@ func TestExportSpansManyReadsAndMessages(t *testing.T) {
 			want, err := own.Totals(t.Context(), b, nil)
 			must(t, err)
 			got := query.Totals{Positions: want.Positions}
-			must(t, db.Export(t.Context(), b, func(p lattice.Position) error {
+			must(t, db.Export(t.Context(), query.All(b), func(p lattice.Position) error {
 				got.PPositions++
 				got.Digest += query.Digest(lattice.Mix(own.Box().Rank(p)))
 				return nil

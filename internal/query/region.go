@@ -84,13 +84,20 @@ func (r *region) eachPosition(ctx context.Context, piece lattice.Range, visit fu
 // eachBatch visits the P ranks in a range that is not empty, in rising batches that
 // visit must not keep.
 func (r *region) eachBatch(ctx context.Context, piece lattice.Range, visit func(ranks []uint64) error) error {
-	inBox := func(rank uint64) uint64 { return r.box.Rank(r.own.Unrank(rank)) }
-	s := scan{region: r, ctx: ctx, cursor: r.engine.cursor(ctx), visit: visit, piece: lattice.Range{Lo: inBox(piece.Lo), Hi: inBox(piece.Hi-1) + 1}}
+	s := scan{region: r, ctx: ctx, cursor: r.engine.cursor(ctx), visit: visit, piece: r.inBox(piece)}
 	defer r.engine.cursors.Put(s.cursor)
 	if r.prefix {
 		return s.read(s.piece, nil, 0)
 	}
 	return s.table(r.box.Rows, r.own.Cols, 0, 0)
+}
+
+// inBox returns the box's ranks from the first of a piece that is not empty to the last.
+func (r *region) inBox(piece lattice.Range) lattice.Range {
+	if r.prefix {
+		return piece
+	}
+	return lattice.Range{Lo: r.box.Rank(r.own.Unrank(piece.Lo)), Hi: r.box.Rank(r.own.Unrank(piece.Hi-1)) + 1}
 }
 
 // A scan goes through a piece of a region.

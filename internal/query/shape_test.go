@@ -130,8 +130,8 @@ func TestCountsAreCompleteUpToTheSmallestMisfit(t *testing.T) {
 			}
 		}
 		b := lattice.BoardOf(shape)
-		if query.ByCells.CompleteTo(b) != plain || query.ByCellsWithTransposes.CompleteTo(b) != turned {
-			t.Errorf("%v: got %d and %d, want %d and %d", b, query.ByCells.CompleteTo(b), query.ByCellsWithTransposes.CompleteTo(b), plain, turned)
+		if query.ByCells.CompleteTo(query.All(b)) != plain || query.ByCellsWithTransposes.CompleteTo(query.All(b)) != turned {
+			t.Errorf("%v: got %d and %d, want %d and %d", b, query.ByCells.CompleteTo(query.All(b)), query.ByCellsWithTransposes.CompleteTo(query.All(b)), plain, turned)
 		}
 	}
 }

@@ -102,20 +102,18 @@ func (f *follower) Openings(ctx context.Context, fewest int, visit func(query.Op
 	return stream(ctx, f, visit, func(db query.Database, visit func(query.Opening) error) error { return db.Openings(ctx, fewest, visit) })
 }
 
-func (f *follower) Counts(ctx context.Context, board lattice.Board, by query.Measure, passed func(uint64), visit func(query.Count) error) error {
+func (f *follower) Counts(ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.Count) error) error {
 	return stream(ctx, f, visit, func(db query.Database, visit func(query.Count) error) error {
-		return db.Counts(ctx, board, by, passed, visit)
+		return db.Counts(ctx, s, by, passed, visit)
 	})
 }
 
-func (f *follower) Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
-	return stream(ctx, f, visit, func(db query.Database, visit func(lattice.Position) error) error { return db.Export(ctx, board, visit) })
+func (f *follower) MoveCounts(ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.MoveCount) error) error {
+	return f.current().MoveCounts(ctx, s, by, passed, visit)
 }
 
-func (f *follower) ExportLower(ctx context.Context, board lattice.Board, lower lattice.Position, visit func(lattice.Position) error) error {
-	return stream(ctx, f, visit, func(db query.Database, visit func(lattice.Position) error) error {
-		return db.ExportLower(ctx, board, lower, visit)
-	})
+func (f *follower) Export(ctx context.Context, s query.Selection, visit func(lattice.Position) error) error {
+	return stream(ctx, f, visit, func(db query.Database, visit func(lattice.Position) error) error { return db.Export(ctx, s, visit) })
 }
 
 // stream is ask for an answer that comes in items, none of which may come twice.

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -84,6 +83,9 @@ func NewClient(ctx context.Context, name string, dial Dialer, secret *Secret) (*
 func (c *Client) Close() error { return c.conn.Close() }
 
 func (c *Client) explain(err error) error {
+	if status.Code(err) == codes.Unimplemented {
+		return fmt.Errorf("%s cannot answer this, and may run an earlier release of chomp: %w", c.name, Error(err))
+	}
 	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
 		return fmt.Errorf("%w from %s: %w", ErrNoAnswer, c.name, Error(err))
 	}
@@ -133,11 +135,12 @@ func (c *Client) Openings(ctx context.Context, fewest int, visit func(query.Open
 }
 
 // Counts implements Database.
-func (c *Client) Counts(ctx context.Context, board lattice.Board, by query.Measure, passed func(uint64), visit func(query.Count) error) error {
+func (c *Client) Counts(
+	ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.Count) error,
+) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, cols := sidesToAsk(board)
-	stream, err := c.stub.Counts(ctx, &pb.CountsRequest{Rows: rows, Cols: cols, Shape: PutShape(board), By: string(by), Progress: true})
+	stream, err := c.stub.Counts(ctx, countsRequest(s, by))
 	if err != nil {
 		return c.explain(err)
 	}
@@ -146,40 +149,55 @@ func (c *Client) Counts(ctx context.Context, board lattice.Board, by query.Measu
 			passed(r.GetPassed())
 			return nil
 		}
+		if !r.GetMatched() && !s.Pattern.IsAll() {
+			return fmt.Errorf("%s runs an earlier release of chomp, which cannot count under a pattern", c.name)
+		}
 		return visit(query.Count{N: int(r.GetN()), PPositions: r.GetPPositions()})
 	})
 }
 
-// Export implements Database.
-func (c *Client) Export(ctx context.Context, board lattice.Board, visit func(lattice.Position) error) error {
-	return c.export(ctx, board, nil, visit)
-}
-
-// ExportLower implements query.Database.
-func (c *Client) ExportLower(ctx context.Context, board lattice.Board, lower lattice.Position, visit func(lattice.Position) error) error {
-	if err := query.CheckLower(board, lower); err != nil {
-		return err
+// MoveCounts implements Database.
+func (c *Client) MoveCounts(
+	ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.MoveCount) error,
+) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	stream, err := c.stub.MoveCounts(ctx, &pb.MoveCountsRequest{Counts: countsRequest(s, by)})
+	if err != nil {
+		return c.explain(err)
 	}
-	return c.export(ctx, board, &pb.Position{Rows: PutRows(lower)}, func(p lattice.Position) error {
-		// An older server ignores Lower, and sends every position.
-		if !slices.Equal(p[min(2, len(p)):], lower) {
+	return receive(c, stream, func(r *pb.MoveCountsResponse) error {
+		if r.GetN() == 0 {
+			passed(r.GetPassed())
 			return nil
 		}
-		return visit(p)
+		count := query.MoveCount{N: Int(r.GetN()), Moves: Int(r.GetMoves()), Positions: r.GetPositions()}
+		if r.GetExample() != nil {
+			count.Example = Rows(r.GetExample().GetRows())
+		}
+		return visit(count)
 	})
 }
 
-func (c *Client) export(ctx context.Context, board lattice.Board, lower *pb.Position, visit func(lattice.Position) error) error {
+// Export implements Database.
+func (c *Client) Export(ctx context.Context, s query.Selection, visit func(lattice.Position) error) error {
+	if _, err := s.Envelope(); err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	rows, cols := sidesToAsk(board)
-	stream, err := c.stub.Export(ctx, &pb.ExportRequest{Rows: rows, Cols: cols, Shape: PutShape(board), Lower: lower})
+	rows, cols := sidesToAsk(s.Board)
+	stream, err := c.stub.Export(ctx, &pb.ExportRequest{Rows: rows, Cols: cols, Shape: PutShape(s.Board), Pattern: putPattern(s.Pattern)})
 	if err != nil {
 		return c.explain(err)
 	}
 	return receive(c, stream, func(r *pb.ExportResponse) error {
-		for _, p := range r.GetPositions() {
-			if err := visit(Rows(p.GetRows())); err != nil {
+		for _, sent := range r.GetPositions() {
+			p := Rows(sent.GetRows())
+			if !s.Pattern.Matches(p) {
+				continue // an older server ignores the pattern
+			}
+			if err := visit(p); err != nil {
 				return err
 			}
 		}

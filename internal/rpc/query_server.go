@@ -58,19 +58,38 @@ func (s *queryServer) Openings(request *pb.OpeningsRequest, stream pb.Query_Open
 }
 
 func (s *queryServer) Counts(request *pb.CountsRequest, stream pb.Query_CountsServer) error {
+	passed := progressOf(request, func(positions uint64) error { return stream.Send(&pb.CountsResponse{Passed: positions}) })
+	return s.stream(stream, func(ctx context.Context, db query.Database) error {
+		return db.Counts(ctx, selection(request), query.Measure(request.GetBy()), passed, func(c query.Count) error {
+			return stream.Send(&pb.CountsResponse{N: uint64(c.N), PPositions: c.PPositions, Matched: true})
+		})
+	})
+}
+
+func (s *queryServer) MoveCounts(moveRequest *pb.MoveCountsRequest, stream pb.Query_MoveCountsServer) error {
+	request := moveRequest.GetCounts()
+	passed := progressOf(request, func(positions uint64) error { return stream.Send(&pb.MoveCountsResponse{Passed: positions}) })
+	return s.stream(stream, func(ctx context.Context, db query.Database) error {
+		return db.MoveCounts(ctx, selection(request), query.Measure(request.GetBy()), passed, func(c query.MoveCount) error {
+			response := &pb.MoveCountsResponse{N: uint32(c.N), Moves: uint32(c.Moves), Positions: c.Positions}
+			if c.Example != nil {
+				response.Example = &pb.Position{Rows: PutRows(c.Example)}
+			}
+			return stream.Send(response)
+		})
+	})
+}
+
+// progressOf lets any goroutine send progress, if the request asks for it.
+func progressOf(request *pb.CountsRequest, send func(positions uint64) error) func(uint64) {
 	var sending sync.Mutex
-	passed := func(positions uint64) {
+	return func(positions uint64) {
 		sending.Lock()
 		defer sending.Unlock()
 		if request.GetProgress() {
-			_ = stream.Send(&pb.CountsResponse{Passed: positions}) // a broken stream also ends its context
+			_ = send(positions) // a broken stream also ends its context
 		}
 	}
-	return s.stream(stream, func(ctx context.Context, db query.Database) error {
-		return db.Counts(ctx, Board(request), query.Measure(request.GetBy()), passed, func(c query.Count) error {
-			return stream.Send(&pb.CountsResponse{N: uint64(c.N), PPositions: c.PPositions})
-		})
-	})
 }
 
 func (s *queryServer) Export(request *pb.ExportRequest, stream pb.Query_ExportServer) error {
@@ -86,12 +105,11 @@ func (s *queryServer) Export(request *pb.ExportRequest, stream pb.Query_ExportSe
 		message, rows = &pb.ExportResponse{}, 0
 		return stream.Send(full)
 	}
-	err := s.stream(stream, func(ctx context.Context, db query.Database) error {
-		if request.GetLower() == nil {
-			return db.Export(ctx, Board(request), send)
-		}
-		return db.ExportLower(ctx, Board(request), Rows(request.GetLower().GetRows()), send)
-	})
+	selected := selection(request)
+	if lower := request.GetLower(); lower != nil {
+		selected.Pattern = query.LowerPattern(Rows(lower.GetRows()))
+	}
+	err := s.stream(stream, func(ctx context.Context, db query.Database) error { return db.Export(ctx, selected, send) })
 	if err != nil {
 		return err
 	}

@@ -77,6 +77,22 @@ func Periods() map[int]int {
 	return periods
 }
 
+// A MoveCount is about the positions of a board that have some number of winning moves.
+type MoveCount struct {
+	Positions   uint64
+	FewestCells int
+}
+
+// MoveCounts returns, for some boards, the count for each number of winning moves from 0.
+func MoveCounts() map[lattice.Board][]MoveCount {
+	counts := map[lattice.Board][]MoveCount{}
+	for _, f := range records("moves.tsv") {
+		b := board(strings.Split(f[0], "x"))
+		counts[b] = append(counts[b], MoveCount{number(f[2]), int(number(f[3]))})
+	}
+	return counts
+}
+
 func records(name string) [][]string {
 	text, err := files.ReadFile("testdata/" + name)
 	if err != nil {

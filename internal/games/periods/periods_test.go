@@ -100,7 +100,7 @@ func TestEndingsAgreeWithTheSieve(t *testing.T) {
 		list, err := compute.Box(t.Context(), box, box.Ranks().Hi)
 		chomptest.Must(t, err)
 		table, found := solve(t, c.lower, lattice.MaxSide), census{}
-		chomptest.Must(t, query.InMemory(box, list).Export(t.Context(), board, func(p lattice.Position) error {
+		chomptest.Must(t, query.InMemory(box, list).Export(t.Context(), query.All(board), func(p lattice.Position) error {
 			if len(p) > 2 && p[2] > c.lower[0] {
 				return nil
 			}

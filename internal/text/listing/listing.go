@@ -51,7 +51,7 @@ func write[T any](w io.Writer, header string, source Source[T], appendLine func(
 	return errors.Join(err, flushErr)
 }
 
-func appendJSON[T query.Opening | query.Count | cellCount](line []byte, item T) []byte {
+func appendJSON[T query.Opening | query.Count | CellCount | movesTotal](line []byte, item T) []byte {
 	object, _ := json.Marshal(item) // these types always marshal
 	return append(line, object...)
 }
@@ -82,48 +82,6 @@ func joinMoves(format string, moves []lattice.Move) string {
 		words[i] = fmt.Sprintf(format, m.Row, m.Col)
 	}
 	return cmp.Or(strings.Join(words, " "), "none")
-}
-
-type cellCount struct {
-	query.Count
-	Complete bool `json:"complete"`
-}
-
-// Counts writes a Table, CSV, JSONL or BFile. The terms past completeTo depend on
-// the board, so they are marked, and a b-file leaves them out.
-func Counts(w io.Writer, format string, by query.Measure, completeTo int, source Source[query.Count]) error {
-	switch format {
-	case JSONL:
-		return write(w, "", source, func(line []byte, c query.Count) []byte {
-			if by == query.ByWidth {
-				return appendJSON(line, c)
-			}
-			return appendJSON(line, cellCount{c, c.N <= completeTo})
-		})
-	case CSV:
-		return write(w, "n,p_positions\n", source, func(line []byte, c query.Count) []byte {
-			return fmt.Appendf(line, "%d,%d", c.N, c.PPositions)
-		})
-	case BFile:
-		complete := func(visit func(query.Count) error) error {
-			return source(func(c query.Count) error {
-				if c.N > completeTo {
-					return nil
-				}
-				return visit(c)
-			})
-		}
-		// The OEIS sequences start at n = 0, where the empty board is no position.
-		return write(w, "0 0\n", complete, func(line []byte, c query.Count) []byte { return fmt.Appendf(line, "%d %d", c.N, c.PPositions) })
-	default:
-		return write(w, "      n      P-positions\n", source, func(line []byte, c query.Count) []byte {
-			line = fmt.Appendf(line, "%7d %16s", c.N, notation.Count(c.PPositions))
-			if c.N > completeTo {
-				line = append(line, "  in this box"...)
-			}
-			return line
-		})
-	}
 }
 
 // Positions writes JSONL, or CSV with a column for each of so many rows. In a style of

@@ -43,12 +43,19 @@ func TestAFailedListKeepsItsItemsAndNeverPassesForAnEmptyOne(t *testing.T) {
 func TestCountsSetApartTheTermsThatDependOnTheBox(t *testing.T) {
 	for format, want := range map[string]string{
 		BFile: "0 0\n1 1\n",
-		CSV:   "n,p_positions\n1,1\n2,1200\n",
-		JSONL: `{"n":1,"p_positions":1,"complete":true}` + "\n" + `{"n":2,"p_positions":1200,"complete":false}` + "\n",
-		Table: "      n      P-positions\n      1                1\n      2            1,200  in this box\n",
+		CSV:   "n,p_positions,positions\n1,1,1\n2,1200,5000\n",
+		JSONL: `{"n":1,"p_positions":1,"positions":1,"complete":true}
+{"n":2,"p_positions":1200,"positions":5000,"complete":false}
+`,
+		Table: `      n      P-positions          positions
+      1                1                  1
+      2            1,200              5,000  in this box
+`,
 	} {
 		var out strings.Builder
-		err := Counts(&out, format, query.ByCells, 1, of(nil, query.Count{N: 1, PPositions: 1}, query.Count{N: 2, PPositions: 1200}))
+		first := CellCount{query.Count{N: 1, PPositions: 1}, 1, true}
+		second := CellCount{query.Count{N: 2, PPositions: 1200}, 5000, false}
+		err := CountsByCells(&out, format, of(nil, first, second))
 		if err != nil || out.String() != want {
 			t.Errorf("%s: got %q, %v", format, out.String(), err)
 		}

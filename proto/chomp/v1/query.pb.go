@@ -393,6 +393,122 @@ func (x *OpeningsResponse) GetWinningMoves() []*Move {
 	return nil
 }
 
+// The numbers from least to most, both included.
+type Span struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Least         uint32                 `protobuf:"varint,1,opt,name=least,proto3" json:"least,omitempty"`
+	Most          uint32                 `protobuf:"varint,2,opt,name=most,proto3" json:"most,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Span) Reset() {
+	*x = Span{}
+	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Span) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Span) ProtoMessage() {}
+
+func (x *Span) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Span.ProtoReflect.Descriptor instead.
+func (*Span) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Span) GetLeast() uint32 {
+	if x != nil {
+		return x.Least
+	}
+	return 0
+}
+
+func (x *Span) GetMost() uint32 {
+	if x != nil {
+		return x.Most
+	}
+	return 0
+}
+
+// Picks out positions. An empty one matches all.
+type Pattern struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The lengths of the rows, the poison's first.
+	Rows []*Span `protobuf:"bytes,1,rep,name=rows,proto3" json:"rows,omitempty"`
+	// The rows after those are empty.
+	Closed        bool  `protobuf:"varint,2,opt,name=closed,proto3" json:"closed,omitempty"`
+	Cells         *Span `protobuf:"bytes,3,opt,name=cells,proto3" json:"cells,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Pattern) Reset() {
+	*x = Pattern{}
+	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Pattern) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Pattern) ProtoMessage() {}
+
+func (x *Pattern) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Pattern.ProtoReflect.Descriptor instead.
+func (*Pattern) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{8}
+}
+
+func (x *Pattern) GetRows() []*Span {
+	if x != nil {
+		return x.Rows
+	}
+	return nil
+}
+
+func (x *Pattern) GetClosed() bool {
+	if x != nil {
+		return x.Closed
+	}
+	return false
+}
+
+func (x *Pattern) GetCells() *Span {
+	if x != nil {
+		return x.Cells
+	}
+	return nil
+}
+
 type CountsRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The board to count in, which must fit the box either way round.
@@ -401,7 +517,8 @@ type CountsRequest struct {
 	// "width", "cells" or "cells-with-transposes".
 	By string `protobuf:"bytes,3,opt,name=by,proto3" json:"by,omitempty"`
 	// Asks for messages of progress before the counts. They have n = 0.
-	Progress bool `protobuf:"varint,4,opt,name=progress,proto3" json:"progress,omitempty"`
+	Progress bool     `protobuf:"varint,4,opt,name=progress,proto3" json:"progress,omitempty"`
+	Pattern  *Pattern `protobuf:"bytes,5,opt,name=pattern,proto3" json:"pattern,omitempty"`
 	// In place of rows and cols: the row lengths of any position.
 	Shape         []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -410,7 +527,7 @@ type CountsRequest struct {
 
 func (x *CountsRequest) Reset() {
 	*x = CountsRequest{}
-	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	mi := &file_chomp_v1_query_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -422,7 +539,7 @@ func (x *CountsRequest) String() string {
 func (*CountsRequest) ProtoMessage() {}
 
 func (x *CountsRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[7]
+	mi := &file_chomp_v1_query_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -435,7 +552,7 @@ func (x *CountsRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountsRequest.ProtoReflect.Descriptor instead.
 func (*CountsRequest) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{7}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *CountsRequest) GetRows() uint32 {
@@ -466,6 +583,13 @@ func (x *CountsRequest) GetProgress() bool {
 	return false
 }
 
+func (x *CountsRequest) GetPattern() *Pattern {
+	if x != nil {
+		return x.Pattern
+	}
+	return nil
+}
+
 func (x *CountsRequest) GetShape() []uint32 {
 	if x != nil {
 		return x.Shape
@@ -478,14 +602,16 @@ type CountsResponse struct {
 	N          uint64                 `protobuf:"varint,1,opt,name=n,proto3" json:"n,omitempty"`
 	PPositions uint64                 `protobuf:"varint,2,opt,name=p_positions,json=pPositions,proto3" json:"p_positions,omitempty"`
 	// In a message of progress: how many more of the board's positions are dealt with.
-	Passed        uint64 `protobuf:"varint,3,opt,name=passed,proto3" json:"passed,omitempty"`
+	Passed uint64 `protobuf:"varint,3,opt,name=passed,proto3" json:"passed,omitempty"`
+	// Set on each count. A server that does not set it has ignored the pattern.
+	Matched       bool `protobuf:"varint,4,opt,name=matched,proto3" json:"matched,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *CountsResponse) Reset() {
 	*x = CountsResponse{}
-	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	mi := &file_chomp_v1_query_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -497,7 +623,7 @@ func (x *CountsResponse) String() string {
 func (*CountsResponse) ProtoMessage() {}
 
 func (x *CountsResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[8]
+	mi := &file_chomp_v1_query_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -510,7 +636,7 @@ func (x *CountsResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use CountsResponse.ProtoReflect.Descriptor instead.
 func (*CountsResponse) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{8}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *CountsResponse) GetN() uint64 {
@@ -534,13 +660,145 @@ func (x *CountsResponse) GetPassed() uint64 {
 	return 0
 }
 
+func (x *CountsResponse) GetMatched() bool {
+	if x != nil {
+		return x.Matched
+	}
+	return false
+}
+
+type MoveCountsRequest struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Its measure is "cells" or "cells-with-transposes".
+	Counts        *CountsRequest `protobuf:"bytes,1,opt,name=counts,proto3" json:"counts,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveCountsRequest) Reset() {
+	*x = MoveCountsRequest{}
+	mi := &file_chomp_v1_query_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveCountsRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveCountsRequest) ProtoMessage() {}
+
+func (x *MoveCountsRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveCountsRequest.ProtoReflect.Descriptor instead.
+func (*MoveCountsRequest) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *MoveCountsRequest) GetCounts() *CountsRequest {
+	if x != nil {
+		return x.Counts
+	}
+	return nil
+}
+
+type MoveCountsResponse struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// The cells, or 0 in a message of progress.
+	N         uint32 `protobuf:"varint,1,opt,name=n,proto3" json:"n,omitempty"`
+	Moves     uint32 `protobuf:"varint,2,opt,name=moves,proto3" json:"moves,omitempty"`
+	Positions uint64 `protobuf:"varint,3,opt,name=positions,proto3" json:"positions,omitempty"`
+	// One of them, if no position with as many winning moves has fewer cells.
+	Example *Position `protobuf:"bytes,4,opt,name=example,proto3" json:"example,omitempty"`
+	// As in CountsResponse.
+	Passed        uint64 `protobuf:"varint,5,opt,name=passed,proto3" json:"passed,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveCountsResponse) Reset() {
+	*x = MoveCountsResponse{}
+	mi := &file_chomp_v1_query_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveCountsResponse) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveCountsResponse) ProtoMessage() {}
+
+func (x *MoveCountsResponse) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveCountsResponse.ProtoReflect.Descriptor instead.
+func (*MoveCountsResponse) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *MoveCountsResponse) GetN() uint32 {
+	if x != nil {
+		return x.N
+	}
+	return 0
+}
+
+func (x *MoveCountsResponse) GetMoves() uint32 {
+	if x != nil {
+		return x.Moves
+	}
+	return 0
+}
+
+func (x *MoveCountsResponse) GetPositions() uint64 {
+	if x != nil {
+		return x.Positions
+	}
+	return 0
+}
+
+func (x *MoveCountsResponse) GetExample() *Position {
+	if x != nil {
+		return x.Example
+	}
+	return nil
+}
+
+func (x *MoveCountsResponse) GetPassed() uint64 {
+	if x != nil {
+		return x.Passed
+	}
+	return 0
+}
+
 type ExportRequest struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// The board to export, which must fit the box either way round.
 	Rows uint32 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
 	Cols uint32 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
-	// If set, only the positions with these rows from the third down.
-	Lower *Position `protobuf:"bytes,4,opt,name=lower,proto3" json:"lower,omitempty"`
+	// In place of a pattern: only the positions with these rows from the third down.
+	Lower   *Position `protobuf:"bytes,4,opt,name=lower,proto3" json:"lower,omitempty"`
+	Pattern *Pattern  `protobuf:"bytes,5,opt,name=pattern,proto3" json:"pattern,omitempty"`
 	// In place of rows and cols: the row lengths of any position.
 	Shape         []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
 	unknownFields protoimpl.UnknownFields
@@ -549,7 +807,7 @@ type ExportRequest struct {
 
 func (x *ExportRequest) Reset() {
 	*x = ExportRequest{}
-	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	mi := &file_chomp_v1_query_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -561,7 +819,7 @@ func (x *ExportRequest) String() string {
 func (*ExportRequest) ProtoMessage() {}
 
 func (x *ExportRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[9]
+	mi := &file_chomp_v1_query_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -574,7 +832,7 @@ func (x *ExportRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportRequest.ProtoReflect.Descriptor instead.
 func (*ExportRequest) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{9}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *ExportRequest) GetRows() uint32 {
@@ -598,6 +856,13 @@ func (x *ExportRequest) GetLower() *Position {
 	return nil
 }
 
+func (x *ExportRequest) GetPattern() *Pattern {
+	if x != nil {
+		return x.Pattern
+	}
+	return nil
+}
+
 func (x *ExportRequest) GetShape() []uint32 {
 	if x != nil {
 		return x.Shape
@@ -614,7 +879,7 @@ type ExportResponse struct {
 
 func (x *ExportResponse) Reset() {
 	*x = ExportResponse{}
-	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	mi := &file_chomp_v1_query_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -626,7 +891,7 @@ func (x *ExportResponse) String() string {
 func (*ExportResponse) ProtoMessage() {}
 
 func (x *ExportResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[10]
+	mi := &file_chomp_v1_query_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -639,7 +904,7 @@ func (x *ExportResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ExportResponse.ProtoReflect.Descriptor instead.
 func (*ExportResponse) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{10}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *ExportResponse) GetPositions() []*Position {
@@ -660,7 +925,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_chomp_v1_query_proto_msgTypes[11]
+	mi := &file_chomp_v1_query_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -672,7 +937,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[11]
+	mi := &file_chomp_v1_query_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -685,7 +950,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{11}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *StatusRequest) GetWatching() bool {
@@ -732,7 +997,7 @@ type StatusResponse struct {
 
 func (x *StatusResponse) Reset() {
 	*x = StatusResponse{}
-	mi := &file_chomp_v1_query_proto_msgTypes[12]
+	mi := &file_chomp_v1_query_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -744,7 +1009,7 @@ func (x *StatusResponse) String() string {
 func (*StatusResponse) ProtoMessage() {}
 
 func (x *StatusResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[12]
+	mi := &file_chomp_v1_query_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -757,7 +1022,7 @@ func (x *StatusResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusResponse.ProtoReflect.Descriptor instead.
 func (*StatusResponse) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{12}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *StatusResponse) GetState() string {
@@ -927,7 +1192,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_chomp_v1_query_proto_msgTypes[13]
+	mi := &file_chomp_v1_query_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -939,7 +1204,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[13]
+	mi := &file_chomp_v1_query_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -952,7 +1217,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{13}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Run) GetVersion() string {
@@ -992,7 +1257,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[14]
+	mi := &file_chomp_v1_query_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1004,7 +1269,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[14]
+	mi := &file_chomp_v1_query_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1017,7 +1282,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{14}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *WorkerStatus) GetName() string {
@@ -1081,7 +1346,7 @@ type LayerStatus struct {
 
 func (x *LayerStatus) Reset() {
 	*x = LayerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[15]
+	mi := &file_chomp_v1_query_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1093,7 +1358,7 @@ func (x *LayerStatus) String() string {
 func (*LayerStatus) ProtoMessage() {}
 
 func (x *LayerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[15]
+	mi := &file_chomp_v1_query_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1106,7 +1371,7 @@ func (x *LayerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayerStatus.ProtoReflect.Descriptor instead.
 func (*LayerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{15}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *LayerStatus) GetLayer() uint32 {
@@ -1156,22 +1421,40 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x10OpeningsResponse\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x123\n" +
-	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\"y\n" +
+	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\"0\n" +
+	"\x04Span\x12\x14\n" +
+	"\x05least\x18\x01 \x01(\rR\x05least\x12\x12\n" +
+	"\x04most\x18\x02 \x01(\rR\x04most\"k\n" +
+	"\aPattern\x12\"\n" +
+	"\x04rows\x18\x01 \x03(\v2\x0e.chomp.v1.SpanR\x04rows\x12\x16\n" +
+	"\x06closed\x18\x02 \x01(\bR\x06closed\x12$\n" +
+	"\x05cells\x18\x03 \x01(\v2\x0e.chomp.v1.SpanR\x05cells\"\xa6\x01\n" +
 	"\rCountsRequest\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x12\x0e\n" +
 	"\x02by\x18\x03 \x01(\tR\x02by\x12\x1a\n" +
-	"\bprogress\x18\x04 \x01(\bR\bprogress\x12\x14\n" +
-	"\x05shape\x18\x14 \x03(\rR\x05shape\"W\n" +
+	"\bprogress\x18\x04 \x01(\bR\bprogress\x12+\n" +
+	"\apattern\x18\x05 \x01(\v2\x11.chomp.v1.PatternR\apattern\x12\x14\n" +
+	"\x05shape\x18\x14 \x03(\rR\x05shape\"q\n" +
 	"\x0eCountsResponse\x12\f\n" +
 	"\x01n\x18\x01 \x01(\x04R\x01n\x12\x1f\n" +
 	"\vp_positions\x18\x02 \x01(\x04R\n" +
 	"pPositions\x12\x16\n" +
-	"\x06passed\x18\x03 \x01(\x04R\x06passed\"w\n" +
+	"\x06passed\x18\x03 \x01(\x04R\x06passed\x12\x18\n" +
+	"\amatched\x18\x04 \x01(\bR\amatched\"D\n" +
+	"\x11MoveCountsRequest\x12/\n" +
+	"\x06counts\x18\x01 \x01(\v2\x17.chomp.v1.CountsRequestR\x06counts\"\x9c\x01\n" +
+	"\x12MoveCountsResponse\x12\f\n" +
+	"\x01n\x18\x01 \x01(\rR\x01n\x12\x14\n" +
+	"\x05moves\x18\x02 \x01(\rR\x05moves\x12\x1c\n" +
+	"\tpositions\x18\x03 \x01(\x04R\tpositions\x12,\n" +
+	"\aexample\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\aexample\x12\x16\n" +
+	"\x06passed\x18\x05 \x01(\x04R\x06passed\"\xa4\x01\n" +
 	"\rExportRequest\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x12(\n" +
-	"\x05lower\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\x05lower\x12\x14\n" +
+	"\x05lower\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\x05lower\x12+\n" +
+	"\apattern\x18\x05 \x01(\v2\x11.chomp.v1.PatternR\apattern\x12\x14\n" +
 	"\x05shape\x18\x14 \x03(\rR\x05shape\"B\n" +
 	"\x0eExportResponse\x120\n" +
 	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"1\n" +
@@ -1222,12 +1505,14 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\vLayerStatus\x12\x14\n" +
 	"\x05layer\x18\x01 \x01(\rR\x05layer\x12\x16\n" +
 	"\x06leased\x18\x02 \x01(\rR\x06leased\x12\x14\n" +
-	"\x05ready\x18\x03 \x01(\rR\x05ready2\xc4\x02\n" +
+	"\x05ready\x18\x03 \x01(\rR\x05ready2\x8f\x03\n" +
 	"\x05Query\x12;\n" +
 	"\x06Status\x12\x17.chomp.v1.StatusRequest\x1a\x18.chomp.v1.StatusResponse\x12;\n" +
 	"\x06Answer\x12\x17.chomp.v1.AnswerRequest\x1a\x18.chomp.v1.AnswerResponse\x12C\n" +
 	"\bOpenings\x12\x19.chomp.v1.OpeningsRequest\x1a\x1a.chomp.v1.OpeningsResponse0\x01\x12=\n" +
-	"\x06Counts\x12\x17.chomp.v1.CountsRequest\x1a\x18.chomp.v1.CountsResponse0\x01\x12=\n" +
+	"\x06Counts\x12\x17.chomp.v1.CountsRequest\x1a\x18.chomp.v1.CountsResponse0\x01\x12I\n" +
+	"\n" +
+	"MoveCounts\x12\x1b.chomp.v1.MoveCountsRequest\x1a\x1c.chomp.v1.MoveCountsResponse0\x01\x12=\n" +
 	"\x06Export\x12\x17.chomp.v1.ExportRequest\x1a\x18.chomp.v1.ExportResponse0\x01B7Z5github.com/chomp-cluster/chomp/proto/chomp/v1;chompv1b\x06proto3"
 
 var (
@@ -1242,50 +1527,62 @@ func file_chomp_v1_query_proto_rawDescGZIP() []byte {
 	return file_chomp_v1_query_proto_rawDescData
 }
 
-var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 16)
+var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
 var file_chomp_v1_query_proto_goTypes = []any{
-	(*Position)(nil),         // 0: chomp.v1.Position
-	(*Move)(nil),             // 1: chomp.v1.Move
-	(*AnswerRequest)(nil),    // 2: chomp.v1.AnswerRequest
-	(*AnswerResponse)(nil),   // 3: chomp.v1.AnswerResponse
-	(*Result)(nil),           // 4: chomp.v1.Result
-	(*OpeningsRequest)(nil),  // 5: chomp.v1.OpeningsRequest
-	(*OpeningsResponse)(nil), // 6: chomp.v1.OpeningsResponse
-	(*CountsRequest)(nil),    // 7: chomp.v1.CountsRequest
-	(*CountsResponse)(nil),   // 8: chomp.v1.CountsResponse
-	(*ExportRequest)(nil),    // 9: chomp.v1.ExportRequest
-	(*ExportResponse)(nil),   // 10: chomp.v1.ExportResponse
-	(*StatusRequest)(nil),    // 11: chomp.v1.StatusRequest
-	(*StatusResponse)(nil),   // 12: chomp.v1.StatusResponse
-	(*Run)(nil),              // 13: chomp.v1.Run
-	(*WorkerStatus)(nil),     // 14: chomp.v1.WorkerStatus
-	(*LayerStatus)(nil),      // 15: chomp.v1.LayerStatus
+	(*Position)(nil),           // 0: chomp.v1.Position
+	(*Move)(nil),               // 1: chomp.v1.Move
+	(*AnswerRequest)(nil),      // 2: chomp.v1.AnswerRequest
+	(*AnswerResponse)(nil),     // 3: chomp.v1.AnswerResponse
+	(*Result)(nil),             // 4: chomp.v1.Result
+	(*OpeningsRequest)(nil),    // 5: chomp.v1.OpeningsRequest
+	(*OpeningsResponse)(nil),   // 6: chomp.v1.OpeningsResponse
+	(*Span)(nil),               // 7: chomp.v1.Span
+	(*Pattern)(nil),            // 8: chomp.v1.Pattern
+	(*CountsRequest)(nil),      // 9: chomp.v1.CountsRequest
+	(*CountsResponse)(nil),     // 10: chomp.v1.CountsResponse
+	(*MoveCountsRequest)(nil),  // 11: chomp.v1.MoveCountsRequest
+	(*MoveCountsResponse)(nil), // 12: chomp.v1.MoveCountsResponse
+	(*ExportRequest)(nil),      // 13: chomp.v1.ExportRequest
+	(*ExportResponse)(nil),     // 14: chomp.v1.ExportResponse
+	(*StatusRequest)(nil),      // 15: chomp.v1.StatusRequest
+	(*StatusResponse)(nil),     // 16: chomp.v1.StatusResponse
+	(*Run)(nil),                // 17: chomp.v1.Run
+	(*WorkerStatus)(nil),       // 18: chomp.v1.WorkerStatus
+	(*LayerStatus)(nil),        // 19: chomp.v1.LayerStatus
 }
 var file_chomp_v1_query_proto_depIdxs = []int32{
 	0,  // 0: chomp.v1.AnswerRequest.positions:type_name -> chomp.v1.Position
 	4,  // 1: chomp.v1.AnswerResponse.results:type_name -> chomp.v1.Result
 	1,  // 2: chomp.v1.Result.winning_moves:type_name -> chomp.v1.Move
 	1,  // 3: chomp.v1.OpeningsResponse.winning_moves:type_name -> chomp.v1.Move
-	0,  // 4: chomp.v1.ExportRequest.lower:type_name -> chomp.v1.Position
-	0,  // 5: chomp.v1.ExportResponse.positions:type_name -> chomp.v1.Position
-	14, // 6: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
-	15, // 7: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
-	13, // 8: chomp.v1.StatusResponse.runs:type_name -> chomp.v1.Run
-	11, // 9: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
-	2,  // 10: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
-	5,  // 11: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
-	7,  // 12: chomp.v1.Query.Counts:input_type -> chomp.v1.CountsRequest
-	9,  // 13: chomp.v1.Query.Export:input_type -> chomp.v1.ExportRequest
-	12, // 14: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
-	3,  // 15: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
-	6,  // 16: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
-	8,  // 17: chomp.v1.Query.Counts:output_type -> chomp.v1.CountsResponse
-	10, // 18: chomp.v1.Query.Export:output_type -> chomp.v1.ExportResponse
-	14, // [14:19] is the sub-list for method output_type
-	9,  // [9:14] is the sub-list for method input_type
-	9,  // [9:9] is the sub-list for extension type_name
-	9,  // [9:9] is the sub-list for extension extendee
-	0,  // [0:9] is the sub-list for field type_name
+	7,  // 4: chomp.v1.Pattern.rows:type_name -> chomp.v1.Span
+	7,  // 5: chomp.v1.Pattern.cells:type_name -> chomp.v1.Span
+	8,  // 6: chomp.v1.CountsRequest.pattern:type_name -> chomp.v1.Pattern
+	9,  // 7: chomp.v1.MoveCountsRequest.counts:type_name -> chomp.v1.CountsRequest
+	0,  // 8: chomp.v1.MoveCountsResponse.example:type_name -> chomp.v1.Position
+	0,  // 9: chomp.v1.ExportRequest.lower:type_name -> chomp.v1.Position
+	8,  // 10: chomp.v1.ExportRequest.pattern:type_name -> chomp.v1.Pattern
+	0,  // 11: chomp.v1.ExportResponse.positions:type_name -> chomp.v1.Position
+	18, // 12: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
+	19, // 13: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
+	17, // 14: chomp.v1.StatusResponse.runs:type_name -> chomp.v1.Run
+	15, // 15: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
+	2,  // 16: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
+	5,  // 17: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
+	9,  // 18: chomp.v1.Query.Counts:input_type -> chomp.v1.CountsRequest
+	11, // 19: chomp.v1.Query.MoveCounts:input_type -> chomp.v1.MoveCountsRequest
+	13, // 20: chomp.v1.Query.Export:input_type -> chomp.v1.ExportRequest
+	16, // 21: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
+	3,  // 22: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
+	6,  // 23: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
+	10, // 24: chomp.v1.Query.Counts:output_type -> chomp.v1.CountsResponse
+	12, // 25: chomp.v1.Query.MoveCounts:output_type -> chomp.v1.MoveCountsResponse
+	14, // 26: chomp.v1.Query.Export:output_type -> chomp.v1.ExportResponse
+	21, // [21:27] is the sub-list for method output_type
+	15, // [15:21] is the sub-list for method input_type
+	15, // [15:15] is the sub-list for extension type_name
+	15, // [15:15] is the sub-list for extension extendee
+	0,  // [0:15] is the sub-list for field type_name
 }
 
 func init() { file_chomp_v1_query_proto_init() }
@@ -1299,7 +1596,7 @@ func file_chomp_v1_query_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chomp_v1_query_proto_rawDesc), len(file_chomp_v1_query_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   16,
+			NumMessages:   20,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -21,11 +21,12 @@ import (
 const _ = grpc.SupportPackageIsVersion9
 
 const (
-	Query_Status_FullMethodName   = "/chomp.v1.Query/Status"
-	Query_Answer_FullMethodName   = "/chomp.v1.Query/Answer"
-	Query_Openings_FullMethodName = "/chomp.v1.Query/Openings"
-	Query_Counts_FullMethodName   = "/chomp.v1.Query/Counts"
-	Query_Export_FullMethodName   = "/chomp.v1.Query/Export"
+	Query_Status_FullMethodName     = "/chomp.v1.Query/Status"
+	Query_Answer_FullMethodName     = "/chomp.v1.Query/Answer"
+	Query_Openings_FullMethodName   = "/chomp.v1.Query/Openings"
+	Query_Counts_FullMethodName     = "/chomp.v1.Query/Counts"
+	Query_MoveCounts_FullMethodName = "/chomp.v1.Query/MoveCounts"
+	Query_Export_FullMethodName     = "/chomp.v1.Query/Export"
 )
 
 // QueryClient is the client API for Query service.
@@ -43,6 +44,8 @@ type QueryClient interface {
 	Openings(ctx context.Context, in *OpeningsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[OpeningsResponse], error)
 	// Counts streams a count of P-positions for each n from 1.
 	Counts(ctx context.Context, in *CountsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[CountsResponse], error)
+	// MoveCounts streams, by cells and then winning moves, each count of positions that is not 0.
+	MoveCounts(ctx context.Context, in *MoveCountsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[MoveCountsResponse], error)
 	// Export streams the P-positions of a board in rank order.
 	Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error)
 }
@@ -113,9 +116,28 @@ func (c *queryClient) Counts(ctx context.Context, in *CountsRequest, opts ...grp
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Query_CountsClient = grpc.ServerStreamingClient[CountsResponse]
 
+func (c *queryClient) MoveCounts(ctx context.Context, in *MoveCountsRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[MoveCountsResponse], error) {
+	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
+	stream, err := c.cc.NewStream(ctx, &Query_ServiceDesc.Streams[2], Query_MoveCounts_FullMethodName, cOpts...)
+	if err != nil {
+		return nil, err
+	}
+	x := &grpc.GenericClientStream[MoveCountsRequest, MoveCountsResponse]{ClientStream: stream}
+	if err := x.ClientStream.SendMsg(in); err != nil {
+		return nil, err
+	}
+	if err := x.ClientStream.CloseSend(); err != nil {
+		return nil, err
+	}
+	return x, nil
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_MoveCountsClient = grpc.ServerStreamingClient[MoveCountsResponse]
+
 func (c *queryClient) Export(ctx context.Context, in *ExportRequest, opts ...grpc.CallOption) (grpc.ServerStreamingClient[ExportResponse], error) {
 	cOpts := append([]grpc.CallOption{grpc.StaticMethod()}, opts...)
-	stream, err := c.cc.NewStream(ctx, &Query_ServiceDesc.Streams[2], Query_Export_FullMethodName, cOpts...)
+	stream, err := c.cc.NewStream(ctx, &Query_ServiceDesc.Streams[3], Query_Export_FullMethodName, cOpts...)
 	if err != nil {
 		return nil, err
 	}
@@ -147,6 +169,8 @@ type QueryServer interface {
 	Openings(*OpeningsRequest, grpc.ServerStreamingServer[OpeningsResponse]) error
 	// Counts streams a count of P-positions for each n from 1.
 	Counts(*CountsRequest, grpc.ServerStreamingServer[CountsResponse]) error
+	// MoveCounts streams, by cells and then winning moves, each count of positions that is not 0.
+	MoveCounts(*MoveCountsRequest, grpc.ServerStreamingServer[MoveCountsResponse]) error
 	// Export streams the P-positions of a board in rank order.
 	Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error
 	mustEmbedUnimplementedQueryServer()
@@ -170,6 +194,9 @@ func (UnimplementedQueryServer) Openings(*OpeningsRequest, grpc.ServerStreamingS
 }
 func (UnimplementedQueryServer) Counts(*CountsRequest, grpc.ServerStreamingServer[CountsResponse]) error {
 	return status.Error(codes.Unimplemented, "method Counts not implemented")
+}
+func (UnimplementedQueryServer) MoveCounts(*MoveCountsRequest, grpc.ServerStreamingServer[MoveCountsResponse]) error {
+	return status.Error(codes.Unimplemented, "method MoveCounts not implemented")
 }
 func (UnimplementedQueryServer) Export(*ExportRequest, grpc.ServerStreamingServer[ExportResponse]) error {
 	return status.Error(codes.Unimplemented, "method Export not implemented")
@@ -253,6 +280,17 @@ func _Query_Counts_Handler(srv interface{}, stream grpc.ServerStream) error {
 // This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
 type Query_CountsServer = grpc.ServerStreamingServer[CountsResponse]
 
+func _Query_MoveCounts_Handler(srv interface{}, stream grpc.ServerStream) error {
+	m := new(MoveCountsRequest)
+	if err := stream.RecvMsg(m); err != nil {
+		return err
+	}
+	return srv.(QueryServer).MoveCounts(m, &grpc.GenericServerStream[MoveCountsRequest, MoveCountsResponse]{ServerStream: stream})
+}
+
+// This type alias is provided for backwards compatibility with existing code that references the prior non-generic stream type by name.
+type Query_MoveCountsServer = grpc.ServerStreamingServer[MoveCountsResponse]
+
 func _Query_Export_Handler(srv interface{}, stream grpc.ServerStream) error {
 	m := new(ExportRequest)
 	if err := stream.RecvMsg(m); err != nil {
@@ -289,6 +327,11 @@ var Query_ServiceDesc = grpc.ServiceDesc{
 		{
 			StreamName:    "Counts",
 			Handler:       _Query_Counts_Handler,
+			ServerStreams: true,
+		},
+		{
+			StreamName:    "MoveCounts",
+			Handler:       _Query_MoveCounts_Handler,
 			ServerStreams: true,
 		},
 		{
