@@ -95,10 +95,10 @@ func (r *region) countWins(ctx context.Context, between interval, plan *lattice.
 	var merging sync.Mutex
 	for range min(uint64(runtime.GOMAXPROCS(0)), plan.Blocks()) {
 		group.Go(func() error {
-			counter := &winCounter{region: r, terms: terms}
+			counter := &winCounter{stored: r.newScan(ctx), terms: terms}
 			tally := newWinTally(r.own, between)
 			for block := range blocks {
-				wins, err := counter.count(ctx, block)
+				wins, err := counter.count(block)
 				if err != nil {
 					return err
 				}

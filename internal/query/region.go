@@ -84,12 +84,23 @@ func (r *region) eachPosition(ctx context.Context, piece lattice.Range, visit fu
 // eachBatch visits the P ranks in a range that is not empty, in rising batches that
 // visit must not keep.
 func (r *region) eachBatch(ctx context.Context, piece lattice.Range, visit func(ranks []uint64) error) error {
-	s := scan{region: r, ctx: ctx, cursor: r.engine.cursor(ctx), visit: visit, piece: r.inBox(piece)}
+	s := r.newScan(ctx)
 	defer r.engine.cursors.Put(s.cursor)
-	if r.prefix {
+	return s.each(piece, visit)
+}
+
+func (r *region) newScan(ctx context.Context) *scan {
+	return &scan{region: r, ctx: ctx, cursor: r.engine.cursor(ctx)}
+}
+
+// each is eachBatch, for one who reads many small pieces.
+func (s *scan) each(piece lattice.Range, visit func(ranks []uint64) error) error {
+	s.piece = s.inBox(piece)
+	s.visit = visit
+	if s.prefix {
 		return s.read(s.piece, nil, 0)
 	}
-	return s.table(r.box.Rows, r.own.Cols, 0, 0)
+	return s.table(s.box.Rows, s.own.Cols, 0, 0)
 }
 
 // inBox returns the box's ranks from the first of a piece that is not empty to the last.

@@ -2,7 +2,7 @@ package query
 
 import (
 	"bytes"
-	"context"
+	"encoding/binary"
 	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -13,7 +13,7 @@ import (
 // would take hundreds of look-ups a position, so moves are taken back instead: each stored
 // P-position adds one to every position that has a bite to it.
 type winCounter struct {
-	region *region
+	stored *scan
 	terms  [][]uint64 // terms[k][length] is what the first of the last k rows adds to a rank
 
 	block lattice.Block
@@ -40,8 +40,8 @@ func rankTerms(box *lattice.Box) [][]uint64 {
 }
 
 // count returns the winning moves of each rank of a block, valid until the next call.
-func (w *winCounter) count(ctx context.Context, block lattice.Block) ([]uint8, error) {
-	box := w.region.own
+func (w *winCounter) count(block lattice.Block) ([]uint8, error) {
+	box := w.stored.own
 	ranks := box.BlockRanks(block)
 	w.block = block
 	w.free = box.Rows - len(block.Head)
@@ -52,25 +52,25 @@ func (w *winCounter) count(ctx context.Context, block lattice.Block) ([]uint8, e
 	var above uint64
 	for row, length := range block.Head {
 		for left, base := range box.Cuts(block.Head, row, above) {
-			if err := w.undoOuterBite(ctx, base, left); err != nil {
+			if err := w.undoOuterBite(base, left); err != nil {
 				return nil, err
 			}
 		}
 		above += w.terms[box.Rows-row][length]
 	}
 	for left := range block.First {
-		if err := w.undoOuterBite(ctx, above, left); err != nil {
+		if err := w.undoOuterBite(above, left); err != nil {
 			return nil, err
 		}
 	}
-	return w.wins, w.undoInnerBites(ctx, ranks)
+	return w.wins, w.undoInnerBites(ranks)
 }
 
 // undoOuterBite takes back a bite that cuts the free rows to left cells, and leads out of the
 // block into the table at the rank base.
-func (w *winCounter) undoOuterBite(ctx context.Context, base uint64, left int) error {
-	source := w.region.own.Slices(base, w.free, min(left, w.block.First), min(left, w.block.Last))
-	return w.region.eachBatch(ctx, source, func(ranks []uint64) error {
+func (w *winCounter) undoOuterBite(base uint64, left int) error {
+	source := w.stored.own.Slices(base, w.free, min(left, w.block.First), min(left, w.block.Last))
+	return w.stored.each(source, func(ranks []uint64) error {
 		// The positions that have no row as long as left lose nothing to the bite.
 		whole := len(ranks)
 		if left < w.block.Last {
@@ -81,8 +81,11 @@ func (w *winCounter) undoOuterBite(ctx context.Context, base uint64, left int) e
 			wins[rank-start]++
 		}
 		for _, rank := range ranks[whole:] {
+			if left >= w.block.First {
+				wins[rank-start]++
+			}
 			run := w.leadingRun(rank-base, left)
-			w.regrow(rank-start, w.free, run, left, max(left, w.block.First), w.block.Last)
+			w.regrow(rank-start, w.free, run, left, max(left+1, w.block.First), w.block.Last)
 		}
 		return nil
 	})
@@ -98,7 +101,7 @@ func (w *winCounter) leadingRun(offset uint64, length int) (run int) {
 }
 
 // undoInnerBites takes back the bites within a block, and holds the counts against what is stored.
-func (w *winCounter) undoInnerBites(ctx context.Context, block lattice.Range) error {
+func (w *winCounter) undoInnerBites(block lattice.Range) error {
 	w.lengths = slices.Grow(w.lengths[:0], w.free)[:w.free]
 	w.starts = slices.Grow(w.starts[:0], w.free+1)[:w.free+1]
 	clear(w.lengths)
@@ -108,7 +111,7 @@ func (w *winCounter) undoInnerBites(ctx context.Context, block lattice.Range) er
 		losers++ // the empty board has no move either
 	}
 	var contradicted uint8
-	err := w.region.eachBatch(ctx, block, func(ranks []uint64) error {
+	err := w.stored.each(block, func(ranks []uint64) error {
 		losers += len(ranks)
 		for _, rank := range ranks {
 			contradicted |= w.wins[rank-block.Lo]
@@ -133,7 +136,9 @@ func (w *winCounter) undoBitesTo(offset uint64) {
 		for end < w.free && w.lengths[end] == length {
 			end++
 		}
-		w.regrow(offset, w.free-row, end-row, length, length+1, longest)
+		if length < longest {
+			w.regrow(offset, w.free-row, end-row, length, length+1, longest)
+		}
 		row, longest = end, length
 	}
 }
@@ -161,17 +166,44 @@ func (w *winCounter) advanceTo(offset uint64) {
 
 // regrow adds a win to each position that a bite turns into the one at offset. That one has a
 // run of rows of left cells, from the first of its last k. The first of them had from shortest
-// to longest cells, and the others any length.
+// to longest cells, which is more than left, and the others any length.
 func (w *winCounter) regrow(offset uint64, k, run, left, shortest, longest int) {
 	terms, wins := w.terms[k], w.wins
 	offset -= terms[left]
 	longest = min(longest, len(terms)-2)
-	for length := shortest; length <= longest; length++ {
-		grown := offset + terms[length]
-		if run == 1 || length == left {
-			wins[grown]++
-		} else {
-			w.regrow(grown, k-1, run-1, left, left, length)
+	if shortest > longest {
+		return
+	}
+	grown := terms[shortest : longest+1]
+	switch {
+	case k == 1:
+		addOneToEach(wins[offset+grown[0]:][:len(grown)])
+	case run == 1:
+		for _, term := range grown {
+			wins[offset+term]++
 		}
+	case run == 2 && k > 2: // the commonest, so it makes no calls
+		below := w.terms[k-1][left : len(w.terms[k-1])-1]
+		for i, term := range grown {
+			start := offset + term - below[0]
+			for _, term := range below[:min(shortest+i+1-left, len(below))] {
+				wins[start+term]++
+			}
+		}
+	default:
+		for i, term := range grown {
+			wins[offset+term]++
+			w.regrow(offset+term, k-1, run-1, left, left+1, shortest+i)
+		}
+	}
+}
+
+// addOneToEach takes eight counts at a time. None is near enough to 255 to carry.
+func addOneToEach(counts []uint8) {
+	for ; len(counts) >= 8; counts = counts[8:] {
+		binary.LittleEndian.PutUint64(counts, binary.LittleEndian.Uint64(counts)+0x0101010101010101)
+	}
+	for i := range counts {
+		counts[i]++
 	}
 }

@@ -19,9 +19,9 @@ func TestEachPositionsWinsAreCountedUnderAnyPlan(t *testing.T) {
 	for range 150 {
 		r := chomptest.Value(engine.region(lattice.BoardOf(rules.RandomShape(random, 7, 9))))
 		plan := lattice.NewPlan(r.own, 1+random.Uint64N(1<<random.IntN(9)))
-		counter := &winCounter{region: r, terms: rankTerms(r.own)}
+		counter := &winCounter{stored: r.newScan(t.Context()), terms: rankTerms(r.own)}
 		for block := range plan.BlocksIn(plan.Ranks()) {
-			for offset, wins := range chomptest.Value(counter.count(t.Context(), block)) {
+			for offset, wins := range chomptest.Value(counter.count(block)) {
 				p := plan.Unrank(plan.BlockRanks(block).Lo + uint64(offset))
 				if want := len(solver.WinningMoves(p)); int(wins) != want {
 					t.Fatalf("%v in %v of %v: got %d, want %d", p, block, plan.Board, wins, want)
