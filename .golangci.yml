@@ -117,7 +117,10 @@ linters:
         listing:
           list-mode: strict
           files: ["**/internal/text/listing/**", "!$test"]
-          allow: [$gostd, *failure, *lattice, *query, *games, &text github.com/chomp-cluster/chomp/internal/text]
+          allow: [
+            $gostd, *failure, *lattice, *query, *games, &text github.com/chomp-cluster/chomp/internal/text,
+            github.com/parquet-go/parquet-go,
+          ]
         proto:
           list-mode: strict
           files: ["**/proto/chomp/**", "!$test"]

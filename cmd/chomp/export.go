@@ -2,8 +2,11 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"os"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -30,11 +33,13 @@ func newExportCommand() *cobra.Command {
 		Short:   "Write out every P-position",
 		Long: `Streams the P-positions in rank order, which is the dictionary order of their row
 lengths. CSV has a column for each row, or with counts for each height, padded with zeros.
+Parquet has the same, and one for the cells.
 
 In --match, each row is a number, a range or ?, which matches an empty row too.
 --lower 5,3 is short for --match '?,?,5,3'. --format svg draws the positions over such
 fixed lower rows, with the second row across and the first less the second upwards.`,
 		Example: `  chomp export --db chomp-8x10 > 8x10.csv
+  chomp export --db chomp-10x42 --format parquet > 10x42.parquet
   chomp export --db chomp-10x42 --box 3x20 --format jsonl
   chomp export --db chomp-10x42 --match '?,10,3..8,5' --cells 40..50
   chomp export --db chomp-3x300 --notation counts-tallest-first
@@ -45,7 +50,7 @@ fixed lower rows, with the second row across and the first less the second upwar
 	}
 	flags.register(cmd)
 	flags.selection.register(cmd)
-	flags.format.register(cmd, listing.CSV, listing.JSONL, listing.SVG)
+	flags.format.register(cmd, listing.CSV, listing.JSONL, listing.Parquet, listing.SVG)
 	flags.style.register(cmd, "notation", "write row lengths, or counts of columns of height 1, 2, ..., or those counts backwards", notation.StyleNames...)
 	cmd.Flags().StringVar(&flags.lower, "lower", "", "keep to the positions with these `ROWS` from the third down, such as 120 or 5,3; 0 for none")
 	cmd.MarkFlagsMutuallyExclusive("lower", "match")
@@ -63,6 +68,8 @@ func (f *exportFlags) run(cmd *cobra.Command) error {
 	}
 	lower, hasLower := pattern.LowerRows()
 	switch {
+	case f.format.value == listing.Parquet && isTerminal(cmd.OutOrStdout()):
+		return failure.Input("Parquet is not text: send it to a file, as in > positions.parquet")
 	case f.format.value == listing.SVG && !hasLower:
 		return failure.Input("--format svg draws the positions with the same lower rows: give those too, as in --lower 120")
 	case f.format.value == listing.SVG && style != notation.Rows:
@@ -98,4 +105,9 @@ func (f *exportFlags) pattern(cmd *cobra.Command) (query.Pattern, error) {
 	overLower := query.LowerPattern(lower)
 	overLower.Cells = pattern.Cells
 	return overLower, overLower.Check()
+}
+
+func isTerminal(w io.Writer) bool {
+	file, isFile := w.(*os.File)
+	return isFile && term.IsTerminal(int(file.Fd()))
 }

@@ -1,41 +1,42 @@
 package main
 
 import (
-	"fmt"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/cmd/chomp/internal/batch"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/games/grundy"
-	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
 func init() { verbs = append(verbs, newGrundyCommand) }
 
 type grundyFlags struct {
-	table         bool
-	format, style string
-	memory        byteSize
-	threads       int
+	table     bool
+	format    string
+	positions positionFlags
+	memory    byteSize
+	threads   int
 }
 
 func newGrundyCommand() *cobra.Command {
 	var flags grundyFlags
 	cmd := &cobra.Command{
-		Use:     "grundy POSITION",
+		Use:     "grundy POSITION...",
 		GroupID: familyGroup,
-		Short:   "Give the Sprague-Grundy value of a position, or of every rectangle in a box",
+		Short:   "Give the Sprague-Grundy value of positions, or of every rectangle in a box",
 		Long: `Gives the Sprague-Grundy value of a position: the size of the Nim pile that it
 equals when the poison may not be bitten. P-positions have the value 0.
-It works in memory and needs no database.`,
+It works in memory and needs no database. Many positions, or a --file of them as
+query reads it, share one search.`,
 		Example: `  chomp grundy 5,5,3
-  chomp grundy 3x200
+  chomp grundy 3x200 3x199 200,150,7
+  chomp grundy --file positions.csv --json
   chomp grundy --table 8x10
   chomp grundy --table 14x14 --format csv`,
-		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options, err := flags.options(cmd)
 			if err != nil {
@@ -44,15 +45,21 @@ It works in memory and needs no database.`,
 			if flags.table {
 				return printGrundyTable(cmd, strings.Join(args, " "), flags.format, options)
 			}
-			return printGrundyValue(cmd, args, flags.style, options)
+			return flags.positions.answer(cmd, args, func(cmd *cobra.Command, write func(*batch.Printer) error) error {
+				printer := newPrinter(cmd)
+				printer.Grundy = &options
+				return write(printer)
+			})
 		},
 	}
 	cmd.Flags().BoolVar(&flags.table, "table", false, "give the value of every rectangle inside the board")
 	cmd.Flags().StringVar(&flags.format, "format", "table", "with --table: table or csv")
-	cmd.Flags().StringVar(&flags.style, "notation", "rows", "what a position's numbers mean: "+strings.Join(notation.StyleNames, ", "))
+	flags.positions.register(cmd)
 	cmd.Flags().Var(&flags.memory, "memory", "the most memory to use, such as 2GiB (default: what is available)")
 	cmd.Flags().IntVar(&flags.threads, "threads", runtime.GOMAXPROCS(0), "the most threads to use")
-	cmd.MarkFlagsMutuallyExclusive("table", "notation")
+	for _, flag := range []string{"notation", "file", "columns"} {
+		cmd.MarkFlagsMutuallyExclusive("table", flag)
+	}
 	return cmd
 }
 
@@ -67,37 +74,6 @@ func (f grundyFlags) options(cmd *cobra.Command) (grundy.Options, error) {
 		return options, failure.Input("--format csv needs --table, and does not go with --json")
 	}
 	return options, nil
-}
-
-func printGrundyValue(cmd *cobra.Command, args []string, styleName string, options grundy.Options) error {
-	if len(args) > 1 {
-		return failure.Input("grundy takes one position; write its rows with commas, as in 5,5,3, or put it in quotes")
-	}
-	style, err := notation.ParseStyle(styleName)
-	if err != nil {
-		return err
-	}
-	p, err := notation.ParsePosition(args[0], style)
-	if err != nil {
-		return err
-	}
-	if note := notation.DigitsNote(args[0], p); note != "" {
-		notify(cmd, "note: %s", note)
-	}
-	value, err := grundy.Value(cmd.Context(), p, options)
-	if err != nil {
-		return err
-	}
-	if wantsJSON(cmd) {
-		return printJSON(cmd, struct {
-			Position lattice.Position `json:"position"`
-			Grundy   int              `json:"grundy"`
-		}{p, value})
-	}
-	var text strings.Builder
-	notation.Draw(&text, p, nil)
-	fmt.Fprintf(&text, "\n%s has the Grundy value %d.\n", notation.Format(p), value)
-	return printText(cmd, text.String())
 }
 
 func printGrundyTable(cmd *cobra.Command, boardText, format string, options grundy.Options) error {

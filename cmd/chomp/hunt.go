@@ -41,7 +41,7 @@ shards. Running it again, with any N, solves only what the folder lacks.`,
   chomp hunt --max-cells 420 --db chomp-20x21
   chomp hunt --max-positions 1000000000 --min-rows 4 --max-rows 12`,
 		Args:    onlyFlags,
-		PreRunE: flags.list.format.resolve,
+		PreRunE: flags.list.resolve,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if flags.database.db == "" && flags.database.server == "" {
 				return flags.run(cmd, nil)

@@ -73,12 +73,12 @@ func TestExportOfLowerRowsAndCounts(t *testing.T) {
 }
 
 func TestQueryLength(t *testing.T) {
-	const square = `{"position":[2,2],"outcome":"N","winning_moves":[{"row":2,"col":2}],"length":3`
+	const square = `{"position":[2,2],"outcome":"N","winning_moves":[{"row":2,"col":2,"length":3}],"length":3`
 	printsExactly(t, 0, map[string]string{
 		"query 1 --length --json":                            `{"position":[1],"outcome":"P","winning_moves":[],"length":0}` + "\n",
 		"query 2x2 --length --json --db " + solved(t, "2x2"): square + "}\n",
 		"query 2x2 --length --line --json":                   square + `,"line":[{"row":2,"col":2},{"row":1,"col":2},{"row":2,"col":1},{"row":1,"col":1}]}` + "\n",
 	})
-	runIn(t, t.TempDir(), "4x7\n20x20\n5x6\n", "query", "--length", "--line", "--file", "-").
-		expect(t, 2, "lasts 17 plies", "lasts 15 plies", "A best line", "line 2: ", "100,000,000")
+	runIn(t, t.TempDir(), "4x7\n30x30\n5x6\n", "query", "--length", "--line", "--file", "-").
+		expect(t, 2, "lasts 17 plies", "lasts 15 plies", "A best line", "line 2: ", "of free memory")
 }

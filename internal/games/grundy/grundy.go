@@ -4,9 +4,7 @@ package grundy
 
 import (
 	"context"
-	"errors"
 
-	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/games/engine"
 	"github.com/chomp-cluster/chomp/internal/games/poset"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -22,37 +20,6 @@ type Options struct {
 	// Progress, if not nil, is told now and then how many positions have their
 	// value. The answer may come before all do. Calls do not overlap.
 	Progress func(done, total uint64)
-}
-
-// Value returns the Grundy value of a position.
-func Value(ctx context.Context, p lattice.Position, options Options) (int, error) {
-	if len(p) == 1 || p[1] == 1 {
-		return (p[0] - 1) ^ (len(p) - 1), nil // the arms of an L are two Nim piles
-	}
-	if len(p) > p[0] {
-		p = p.Transpose()
-	}
-	box, threads, refusal := fit(p.Bounds(), options)
-
-	// A position that is mostly arms has far fewer positions inside it than its
-	// box has. The engine visits only those, but tries every move of each.
-	limit := min(maxSparsePositions, options.Memory/engine.BytesPerPosition)
-	if refusal == nil {
-		const engineStepsPerRank = 20 // what the sieve costs, roughly
-		limit = min(limit, box.Rank(p)/uint64(p.Cells()*len(p))*engineStepsPerRank)
-	}
-	value, err := byEngine(ctx, p, limit, options)
-	if !errors.Is(err, failure.ErrInput) {
-		return value, err
-	}
-	if refusal != nil {
-		return 0, refusal
-	}
-	values, err := byPasses(ctx, box, []uint64{box.Rank(p)}, threads, options.Progress)
-	if err != nil {
-		return 0, err
-	}
-	return values[0], nil
 }
 
 // byEngine refuses quickly, as bad input, if p holds more than limit positions.

@@ -9,16 +9,22 @@ package length
 
 import (
 	"context"
+	"runtime/debug"
 	"slices"
 	"sort"
+
+	"github.com/dustin/go-humanize"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
-// MaxPositions is the most positions that may lie under one. Each takes four bytes.
-const MaxPositions = 100_000_000
+const (
+	bytesPerPosition = 4
+	// Before a table of so many positions is made, the one before it is given back.
+	manyPositions = 1 << 22
+)
 
 // A table holds the length of every position under a shape.
 type table struct {
@@ -28,25 +34,26 @@ type table struct {
 	plies     []uint32 // by rank; nil until it is solved
 }
 
-// newTable ranks the positions under a shape. It returns nil if there are too many.
-func newTable(shape lattice.Position) *table {
+// newTable ranks the positions under a shape. It refuses one whose table would not fit the memory.
+func newTable(shape lattice.Position, memory uint64) (*table, error) {
 	t := &table{terms: make([][]int, len(shape))}
 	below := []int{0, 1} // the terms of a row that must be empty
 	for row, longest := range slices.Backward(shape) {
 		terms := make([]int, longest+2)
 		for length := range longest + 1 {
 			terms[length+1] = terms[length] + below[min(length+1, len(below)-1)]
+			if uint64(terms[length+1]) > memory/bytesPerPosition {
+				return nil, tooLarge(shape, memory)
+			}
 		}
 		t.terms[row], t.positions, below = terms, terms[longest+1]-1, terms
-		if t.positions > MaxPositions {
-			return nil
-		}
 	}
-	return t
+	return t, nil
 }
 
-func tooLarge(p lattice.Position) error {
-	return failure.Input("%s has more positions under it than the limit for a game's length, which is %s", notation.Quote(notation.Format(p)), notation.Count(MaxPositions))
+func tooLarge(p lattice.Position, memory uint64) error {
+	return failure.Input("%s has more positions under it than the limit for a game's length, which is %s in %s of free memory",
+		notation.Quote(notation.Format(p)), notation.Count(memory/bytesPerPosition), humanize.IBytes(memory))
 }
 
 func (t *table) rank(p lattice.Position) (rank int) {
@@ -68,6 +75,9 @@ func (t *table) unrank(rank int, into lattice.Position) lattice.Position {
 }
 
 func (t *table) solve(ctx context.Context) error {
+	if t.positions > manyPositions {
+		debug.FreeOSMemory()
+	}
 	t.plies = make([]uint32, t.positions+1)
 	var p lattice.Position
 	var eaten []int

@@ -39,13 +39,18 @@ func (m minimax) plies(p lattice.Position) int {
 
 func (m minimax) check(t *testing.T, positions ...lattice.Position) {
 	t.Helper()
-	games, err := Games(t.Context(), positions, true)
+	games, err := Games(t.Context(), positions, true, testMemory)
 	chomptest.Must(t, err)
 	for i, game := range games {
 		p := positions[i]
 		sameMove := func(a lattice.Move, b [2]int) bool { return b == [2]int{a.Row, a.Col} }
-		if game.Err != nil || game.Plies != m.plies(p) || len(game.Line) != game.Plies+1 || !slices.EqualFunc(game.WinningMoves, m.solver.WinningMoves(p), sameMove) {
+		if game.Err != nil || game.Plies != m.plies(p) || len(game.Line) != game.Plies+1 || !slices.EqualFunc(game.WinningMoves(), m.solver.WinningMoves(p), sameMove) {
 			t.Fatalf("%v: got %+v, want %d plies", p, game, m.plies(p))
+		}
+		for _, win := range game.Wins {
+			if win.Plies != m.plies(p.Bite(win.Move))+1 {
+				t.Fatalf("%v: got %+v", p, win)
+			}
 		}
 		for turn, move := range game.Line {
 			if !p.Has(move) || m.plies(p) != game.Plies-turn {
@@ -58,6 +63,8 @@ func (m minimax) check(t *testing.T, positions ...lattice.Position) {
 		}
 	}
 }
+
+const testMemory = 400_000_000
 
 func TestGamesFollowTheDefinition(t *testing.T) {
 	m := minimax{rules.Solver{}, map[string]int{}}
@@ -94,7 +101,7 @@ func TestKnownLengths(t *testing.T) {
 		if testing.Short() && len(c.p) == len(hook) {
 			continue
 		}
-		games, err := Games(t.Context(), []lattice.Position{c.p}, false)
+		games, err := Games(t.Context(), []lattice.Position{c.p}, false, testMemory)
 		if err != nil || games[0].Err != nil || games[0].Plies != c.plies {
 			t.Errorf("%v: got %+v, %v; want %d", c.p.Bounds(), games, err, c.plies)
 		}
@@ -103,13 +110,13 @@ func TestKnownLengths(t *testing.T) {
 
 func TestLimitAndCancelling(t *testing.T) {
 	square := func(side int) lattice.Position { return lattice.Board{Rows: side, Cols: side}.Position() }
-	games, err := Games(t.Context(), []lattice.Position{square(15), square(2), square(lattice.MaxSide)}, false)
+	games, err := Games(t.Context(), []lattice.Position{square(15), square(2), square(lattice.MaxSide)}, false, testMemory)
 	if err != nil || !errors.Is(games[0].Err, failure.ErrInput) || games[1].Plies != 3 || !errors.Is(games[2].Err, failure.ErrInput) {
 		t.Errorf("got %+v, %v", games, err)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Games(ctx, []lattice.Position{square(5)}, false); !errors.Is(err, context.Canceled) {
+	if _, err := Games(ctx, []lattice.Position{square(5)}, false, testMemory); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

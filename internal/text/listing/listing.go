@@ -20,11 +20,12 @@ import (
 
 // The formats. Each listing takes some of them.
 const (
-	Table = "table"
-	CSV   = "csv"
-	JSONL = "jsonl"
-	BFile = "bfile"
-	SVG   = "svg"
+	Table   = "table"
+	CSV     = "csv"
+	JSONL   = "jsonl"
+	BFile   = "bfile"
+	SVG     = "svg"
+	Parquet = "parquet"
 )
 
 // A Source visits the items of a listing.
@@ -51,7 +52,7 @@ func write[T any](w io.Writer, header string, source Source[T], appendLine func(
 	return errors.Join(err, flushErr)
 }
 
-func appendJSON[T query.Opening | query.Count | CellCount | movesTotal](line []byte, item T) []byte {
+func appendJSON[T query.Opening | query.Count | CellCount | movesTotal | bite](line []byte, item T) []byte {
 	object, _ := json.Marshal(item) // these types always marshal
 	return append(line, object...)
 }
@@ -84,9 +85,12 @@ func joinMoves(format string, moves []lattice.Move) string {
 	return cmp.Or(strings.Join(words, " "), "none")
 }
 
-// Positions writes JSONL, or CSV with a column for each of so many rows. In a style of
-// counts, CSV has a column for each height, and JSONL gains "counts".
+// Positions writes JSONL, or CSV or Parquet with a column for each of so many rows. In a style
+// of counts, those have a column for each height, and JSONL gains "counts".
 func Positions(w io.Writer, format string, style notation.Style, rows int, source Source[lattice.Position]) error {
+	if format == Parquet {
+		return writeParquet(w, style, rows, source)
+	}
 	numbers := make([]int, rows)
 	if format == JSONL {
 		return write(w, "", source, func(line []byte, p lattice.Position) []byte {
@@ -98,6 +102,13 @@ func Positions(w io.Writer, format string, style notation.Style, rows int, sourc
 			return append(line, "]}"...)
 		})
 	}
+	return write(w, strings.Join(columnNames(style, rows), ",")+"\n", source, func(line []byte, p lattice.Position) []byte {
+		style.Fill(numbers, p)
+		return appendRows(line, numbers)
+	})
+}
+
+func columnNames(style notation.Style, rows int) []string {
 	name := "height"
 	if style == notation.Rows {
 		name = "row"
@@ -109,10 +120,7 @@ func Positions(w io.Writer, format string, style notation.Style, rows int, sourc
 	if style == notation.CountsTallestFirst {
 		slices.Reverse(names)
 	}
-	return write(w, strings.Join(names, ",")+"\n", source, func(line []byte, p lattice.Position) []byte {
-		style.Fill(numbers, p)
-		return appendRows(line, numbers)
-	})
+	return names
 }
 
 func appendRows(line []byte, p lattice.Position) []byte {

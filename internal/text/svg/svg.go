@@ -17,6 +17,15 @@ const (
 	Red    = "#a3231b"
 )
 
+// Series returns a colour for each of several sets of marks, from 0.
+func Series(i int) string {
+	if first := []string{Blue, Orange, Red, Ink}; i < len(first) {
+		return first[i]
+	}
+	const goldenAngle = 137 // so that no two hues are near
+	return fmt.Sprintf("hsl(%d,60%%,45%%)", (i+1)*goldenAngle%360)
+}
+
 // An Anchor says which part of a text lies at its x.
 type Anchor string
 

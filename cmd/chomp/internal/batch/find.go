@@ -16,6 +16,20 @@ type finding struct {
 	query.Result
 	Length *int           `json:"length,omitempty"`
 	Line   []lattice.Move `json:"line,omitempty"`
+	wins   []length.Win   // with Length
+}
+
+func (f finding) jsonLine() []byte {
+	if f.Length == nil {
+		return jsonLine(f)
+	}
+	// Wins hides the Result's own moves.
+	return jsonLine(struct {
+		query.Result
+		Wins   []length.Win   `json:"winning_moves"`
+		Length int            `json:"length"`
+		Line   []lattice.Move `json:"line,omitempty"`
+	}{f.Result, f.wins, *f.Length, f.Line})
 }
 
 func (p *Printer) find(ctx context.Context, positions []lattice.Position) ([]finding, error) {
@@ -50,20 +64,21 @@ func (p *Printer) addLengths(ctx context.Context, positions []lattice.Position, 
 	}
 	p.solving.Lock()
 	defer p.solving.Unlock()
-	games, err := length.Games(ctx, wanted, p.WholeGame)
+	games, err := length.Games(ctx, wanted, p.WholeGame, p.Memory)
 	for i, game := range games {
 		f := places[i]
 		switch {
 		case game.Err != nil:
 			f.Err = game.Err
-		case p.Database != nil && !slices.Equal(f.WinningMoves, game.WinningMoves):
+		case p.Database != nil && !slices.Equal(f.WinningMoves, game.WinningMoves()):
 			f.Err = failure.Damaged("the stored winning moves of %s are not those found in memory", notation.Quote(notation.Format(wanted[i])))
 		default:
-			f.Position, f.Outcome, f.WinningMoves = wanted[i], query.N, game.WinningMoves
-			if len(game.WinningMoves) == 0 {
+			f.Position, f.Outcome, f.WinningMoves = wanted[i], query.N, game.WinningMoves()
+			if len(game.Wins) == 0 {
 				f.Outcome = query.P
 			}
 			f.Length, f.Line = &game.Plies, game.Line
+			f.wins = game.Wins
 		}
 	}
 	return err

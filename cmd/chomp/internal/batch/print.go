@@ -13,6 +13,7 @@ import (
 	"sync"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/games/grundy"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -23,10 +24,12 @@ const maxEchoBytes = 1000
 
 // A Printer answers one list of items, as text or JSON.
 type Printer struct {
-	Database  query.Answerer // may be nil with Lengths, which answers by itself
+	Database  query.Answerer  // may be nil with Lengths, which answers by itself
+	Grundy    *grundy.Options // if set, Grundy values are given in place of answers
 	JSON      bool
-	WholeGame bool // play each position out
-	Lengths   bool // find how long best play lasts
+	WholeGame bool   // play each position out
+	Lengths   bool   // find how long best play lasts
+	Memory    uint64 // for lengths
 	Out       io.Writer
 	Messages  io.Writer
 
@@ -49,7 +52,7 @@ type reply struct {
 // Print answers positions that were given one by one. Its error is the gravest of
 // theirs, and the others go to Messages.
 func (p *Printer) Print(ctx context.Context, items iter.Seq[Item]) error {
-	if err := Run(ctx, items, p.answer, p.emit); err != nil {
+	if err := p.run(ctx, items); err != nil {
 		return err
 	}
 	return p.worst
@@ -58,7 +61,7 @@ func (p *Printer) Print(ctx context.Context, items iter.Seq[Item]) error {
 // PrintFile answers a file. Its error sums up the bad lines, and is of the gravest
 // kind among them.
 func (p *Printer) PrintFile(ctx context.Context, file *Reader) error {
-	if err := Run(ctx, file.Items(), p.answer, p.emit); err != nil {
+	if err := p.run(ctx, file.Items()); err != nil {
 		return err
 	}
 	switch {
@@ -72,6 +75,27 @@ func (p *Printer) PrintFile(ctx context.Context, file *Reader) error {
 	return nil
 }
 
+func (p *Printer) run(ctx context.Context, items iter.Seq[Item]) error {
+	if p.Grundy == nil {
+		return Run(ctx, items, p.answer, p.emit)
+	}
+	// One search serves them all, so it waits for the last.
+	var all []Item
+	pass := func(_ context.Context, batch []Item) ([]Item, error) { return batch, nil }
+	err := Run(ctx, items, pass, func(batch []Item) error {
+		all = append(all, batch...)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	replies, err := p.answer(ctx, all)
+	if err != nil {
+		return err
+	}
+	return p.emit(replies)
+}
+
 func (p *Printer) answer(ctx context.Context, items []Item) ([]reply, error) {
 	var positions []lattice.Position
 	for _, item := range items {
@@ -79,7 +103,7 @@ func (p *Printer) answer(ctx context.Context, items []Item) ([]reply, error) {
 			positions = append(positions, item.Position)
 		}
 	}
-	findings, err := p.find(ctx, positions)
+	responses, err := p.respond(ctx, positions)
 	if err != nil {
 		return nil, err
 	}
@@ -89,18 +113,40 @@ func (p *Printer) answer(ctx context.Context, items []Item) ([]reply, error) {
 		if item.Err != nil || item.Title {
 			continue
 		}
-		replies[i].Err = findings[0].Err
-		if replies[i].Err == nil {
-			replies[i].text = p.render(findings[0])
-		}
-		findings = findings[1:]
+		replies[i].Err = responses[0].err
+		replies[i].text = responses[0].text
+		responses = responses[1:]
 	}
 	return replies, ctx.Err()
 }
 
+// A response is what to print for a position, or why there is nothing.
+type response struct {
+	text []byte
+	err  error
+}
+
+func (p *Printer) respond(ctx context.Context, positions []lattice.Position) ([]response, error) {
+	if p.Grundy != nil {
+		return p.grundyValues(ctx, positions)
+	}
+	findings, err := p.find(ctx, positions)
+	if err != nil {
+		return nil, err
+	}
+	responses := make([]response, len(findings))
+	for i, found := range findings {
+		responses[i].err = found.Err
+		if found.Err == nil {
+			responses[i].text = p.render(found)
+		}
+	}
+	return responses, nil
+}
+
 func (p *Printer) render(answer finding) []byte {
 	if p.JSON {
-		return jsonLine(answer)
+		return answer.jsonLine()
 	}
 	var text bytes.Buffer
 	position := answer.Position
@@ -109,15 +155,15 @@ func (p *Printer) render(answer finding) []byte {
 	} else {
 		fmt.Fprintf(&text, "%s is N: the player to move wins, with %s:\n", notation.Format(position), notation.Plural(uint64(len(answer.WinningMoves)), "winning move"))
 	}
-	for _, move := range answer.WinningMoves {
-		fmt.Fprintf(&text, "  %s\n", notation.Describe(position, move))
+	for i, move := range answer.WinningMoves {
+		fmt.Fprintf(&text, "  %s", notation.Describe(position, move))
+		if answer.Length != nil {
+			fmt.Fprintf(&text, "; wins in %s", plies(answer.wins[i].Plies))
+		}
+		text.WriteString("\n")
 	}
 	if answer.Length != nil {
-		plies := notation.Count(uint64(*answer.Length)) + " plies"
-		if *answer.Length == 1 {
-			plies = "1 ply"
-		}
-		fmt.Fprintf(&text, "With the shortest win and the longest defence it lasts %s, without the poison's bite.\n", plies)
+		fmt.Fprintf(&text, "With the shortest win and the longest defence it lasts %s, without the poison's bite.\n", plies(*answer.Length))
 	}
 	text.WriteString("\n")
 	notation.Draw(&text, position, answer.WinningMoves)
@@ -132,6 +178,13 @@ func (p *Printer) render(answer finding) []byte {
 		position = position.Bite(move)
 	}
 	return text.Bytes()
+}
+
+func plies(count int) string {
+	if count == 1 {
+		return "1 ply"
+	}
+	return notation.Count(uint64(count)) + " plies"
 }
 
 func jsonLine(object any) []byte {
