@@ -13,46 +13,6 @@
 
 #define LOAD(low, high, right, left, out) FUNNEL(VMOVDQU, VPOR, low, high, right, left, out, Y14)
 
-// func orAVX2(dst, a *uint64, aOffset uint64, b *uint64, bOffset, n uint64)
-TEXT ·orAVX2(SB), NOSPLIT, $0-48
-	MOVQ dst+0(FP), DI
-	MOVQ a+8(FP), SI
-	MOVQ aOffset+16(FP), AX
-	MOVQ b+24(FP), DX
-	MOVQ bOffset+32(FP), BX
-	MOVQ n+40(FP), R8
-	SHIFTS(SI, AX, Y0, Y1)
-	SHIFTS(DX, BX, Y2, Y3)
-	TESTQ BX, BX
-	JNZ   shifted
-
-aligned:
-	LOAD((SI), 8(SI), Y0, Y1, Y4)
-	VPOR    (DX), Y4, Y4
-	VMOVDQU Y4, (DI)
-	ADDQ    $32, SI
-	ADDQ    $32, DX
-	ADDQ    $32, DI
-	SUBQ    $256, R8
-	JG      aligned
-	VZEROUPPER
-	RET
-
-shifted:
-	PREFETCHT0 4096(SI) // outer shadows are read on, a tile at a time
-	PREFETCHT0 4096(DX)
-	LOAD((SI), 8(SI), Y0, Y1, Y4)
-	LOAD((DX), 8(DX), Y2, Y3, Y5)
-	VPOR    Y5, Y4, Y4
-	VMOVDQU Y4, (DI)
-	ADDQ    $32, SI
-	ADDQ    $32, DX
-	ADDQ    $32, DI
-	SUBQ    $256, R8
-	JG      shifted
-	VZEROUPPER
-	RET
-
 // func appendTailsAVX2(table *uint64, n uint64, tails *uint64, count int)
 TEXT ·appendTailsAVX2(SB), NOSPLIT, $0-32
 	MOVQ table+0(FP), DI

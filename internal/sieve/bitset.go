@@ -16,9 +16,15 @@ type bitset []uint64
 
 // reserve makes room for n bits. It may lose the contents.
 func (b *bitset) reserve(n uint64) {
-	if words := Words(n); len(*b) < words {
-		*b = newWords(words + words/8)
+	if len(*b) < Words(n) {
+		b.grow(n)
 	}
+}
+
+// grow is apart from reserve so that reserve is inlined.
+func (b *bitset) grow(n uint64) {
+	words := Words(n)
+	*b = newWords(words + words/8)
 }
 
 func (b bitset) set(bit uint64) { b[bit/64] |= 1 << (bit % 64) }

@@ -971,6 +971,138 @@ DATA rowsOfGroup<>+16(SB)/8, $0x0000000000000040
 DATA rowsOfGroup<>+24(SB)/8, $0x0000000000000024
 GLOBL rowsOfGroup<>(SB), RODATA|NOPTR, $32
 
+// func orAVX2(dst *uint64, a *uint64, aOffset uint64, b *uint64, bOffset uint64, n uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·orAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         n+40(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         aOffset+16(FP), BX
+	MOVQ         BX, SI
+	SHRQ         $0x06, SI
+	LEAQ         (DX)(SI*8), DX
+	ANDL         $0x3f, BX
+	MOVQ         b+24(FP), SI
+	MOVQ         bOffset+32(FP), DI
+	MOVQ         DI, R8
+	SHRQ         $0x06, R8
+	LEAQ         (SI)(R8*8), SI
+	ANDL         $0x3f, DI
+	TESTQ        DI, DI
+	JZ           onlyA
+	TESTQ        BX, BX
+	JZ           onlyB
+	MOVL         $0x00000040, R8
+	SUBQ         BX, R8
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	MOVL         $0x00000040, BX
+	SUBQ         DI, BX
+	VMOVQ        DI, X2
+	VPBROADCASTQ X2, Y2
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+
+bothLine:
+	PREFETCHT0 1024(DX)
+	PREFETCHT0 1024(SI)
+	VMOVDQU    (DX), Y4
+	VMOVDQU    8(DX), Y5
+	VPSRLVQ    Y0, Y4, Y4
+	VPSLLVQ    Y1, Y5, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    (SI), Y5
+	VMOVDQU    8(SI), Y6
+	VPSRLVQ    Y2, Y5, Y5
+	VPSLLVQ    Y3, Y6, Y6
+	VPOR       Y6, Y5, Y5
+	VPOR       Y5, Y4, Y4
+	VMOVDQU    32(DX), Y5
+	VMOVDQU    40(DX), Y6
+	VPSRLVQ    Y0, Y5, Y5
+	VPSLLVQ    Y1, Y6, Y6
+	VPOR       Y6, Y5, Y5
+	VMOVDQU    32(SI), Y6
+	VMOVDQU    40(SI), Y7
+	VPSRLVQ    Y2, Y6, Y6
+	VPSLLVQ    Y3, Y7, Y7
+	VPOR       Y7, Y6, Y6
+	VPOR       Y6, Y5, Y5
+	VMOVDQU    Y4, (AX)
+	VMOVDQU    Y5, 32(AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, DX
+	ADDQ       $0x40, SI
+	SUBQ       $0x00000200, CX
+	JG         bothLine
+	VZEROUPPER
+	RET
+
+onlyA:
+	MOVL         $0x00000040, DI
+	SUBQ         BX, DI
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VMOVQ        DI, X1
+	VPBROADCASTQ X1, Y1
+
+onlyALine:
+	VMOVDQU (DX), Y2
+	VMOVDQU 8(DX), Y3
+	VPSRLVQ Y0, Y2, Y2
+	VPSLLVQ Y1, Y3, Y3
+	VPOR    Y3, Y2, Y2
+	VPOR    (SI), Y2, Y2
+	VMOVDQU 32(DX), Y3
+	VMOVDQU 40(DX), Y4
+	VPSRLVQ Y0, Y3, Y3
+	VPSLLVQ Y1, Y4, Y4
+	VPOR    Y4, Y3, Y3
+	VPOR    32(SI), Y3, Y3
+	VMOVDQU Y2, (AX)
+	VMOVDQU Y3, 32(AX)
+	ADDQ    $0x40, AX
+	ADDQ    $0x40, DX
+	ADDQ    $0x40, SI
+	SUBQ    $0x00000200, CX
+	JG      onlyALine
+	VZEROUPPER
+	RET
+
+onlyB:
+	MOVL         $0x00000040, BX
+	SUBQ         DI, BX
+	VMOVQ        DI, X0
+	VPBROADCASTQ X0, Y0
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Y1
+
+onlyBLine:
+	PREFETCHT0 1024(SI)
+	VMOVDQU    (SI), Y2
+	VMOVDQU    8(SI), Y3
+	VPSRLVQ    Y0, Y2, Y2
+	VPSLLVQ    Y1, Y3, Y3
+	VPOR       Y3, Y2, Y2
+	VPOR       (DX), Y2, Y2
+	VMOVDQU    32(SI), Y3
+	VMOVDQU    40(SI), Y4
+	VPSRLVQ    Y0, Y3, Y3
+	VPSLLVQ    Y1, Y4, Y4
+	VPOR       Y4, Y3, Y3
+	VPOR       32(DX), Y3, Y3
+	VMOVDQU    Y2, (AX)
+	VMOVDQU    Y3, 32(AX)
+	ADDQ       $0x40, AX
+	ADDQ       $0x40, DX
+	ADDQ       $0x40, SI
+	SUBQ       $0x00000200, CX
+	JG         onlyBLine
+	VZEROUPPER
+	RET
+
 // func setAllBMI(bits *uint64, ranks []uint32, offset uint64)
 // Requires: BMI2, CMOV
 TEXT ·setAllBMI(SB), NOSPLIT, $0-40

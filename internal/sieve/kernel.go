@@ -253,7 +253,7 @@ func (s *Kernel) block(ctx context.Context, block lattice.Block, carry bool, fin
 
 // Words returns the length of a mask of n bits, with the slack that Sieve reads.
 // It is whole vectors, which keeps masks aligned.
-func Words(n uint64) int { return int(n/vectorBits+1)*vectorBits/64 + slackWords }
+func Words(n uint64) int { return int(n/vectorBits+1)*(vectorBits/64) + slackWords }
 
 // Sieve finds the P ranks of the whole box in the game where the positions set in
 // mask count as N whatever their moves. The mask is Words(box.Ranks().Hi) long.

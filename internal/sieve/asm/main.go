@@ -19,6 +19,7 @@ func main() {
 	} else {
 		scanStrips()
 		collect()
+		or()
 		setAll()
 		sieveLeaves()
 	}
