@@ -10,7 +10,7 @@ FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
 RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ADisputeEnds|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
-.PHONY: build help test race test-web test-s3 $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check asm asm-check api-check release-check cross dist dist-check gale bench bench-query
+.PHONY: build help test race test-arm64 test-web test-s3 $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check asm asm-check api-check release-check cross dist dist-check gale bench bench-query
 
 build: ## Build ./chomp
 	CGO_ENABLED=0 $(GO) build -o chomp ./cmd/chomp
@@ -25,6 +25,9 @@ test: ## Run the tests; needs only Go
 race: ## Run the quicker tests under the race detector; needs a C compiler; RACE_PROCESSES=. adds the rest
 	$(GO) test -race -short -vet=off $$($(GO) list ./... | grep -v /cmd/chomp)
 	$(GO) test -race -short -vet=off -run '$(RACE_PROCESSES)' ./cmd/chomp
+
+test-arm64: ## Run the kernel's tests and a search on an emulated arm64; needs qemu-user
+	GO=$(GO) scripts/test-arm64.sh
 
 test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
 	GO=$(GO) scripts/test-web.sh
