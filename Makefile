@@ -46,7 +46,7 @@ $(CLUSTER_TESTS): test-%:
 fuzz: ## Fuzz each reader for FUZZ_TIME
 	$(call FUZZ,./internal/text/notation,FuzzParsePosition)
 	$(call FUZZ,./internal/segment,FuzzDecode)
-	$(call FUZZ,./internal/shard/sealed,FuzzIndex)
+	$(call FUZZ,./internal/catalog,FuzzIndex)
 	$(call FUZZ,./internal/text/textfile,FuzzLines)
 	$(call FUZZ,./cmd/chomp/internal/batch,FuzzReaderYieldsOnlyPositions)
 	$(call FUZZ,./internal/games/poset,FuzzRead)
@@ -65,11 +65,11 @@ proto: ## Regenerate the gRPC code with the pinned tools
 proto-check: proto ## Fail if the committed gRPC code is stale
 	@test -z "$$(git status --porcelain proto)" || { git status --short proto; echo "run 'make proto' and commit the result"; exit 1; }
 
-api-check: ## Fail if the Go API has broken since the release; needs git's history
+api-check: ## Fail if the package store has broken since the release; needs git's history
 	GO=$(GO) scripts/with-release.sh scripts/check-api.sh
 
-release-check: ## Try the command, its databases and its workers against the release's; needs git's history
-	scripts/with-release.sh $(GO) test -count=1 -tags release ./scripts/release
+release-check: ## Try the command against the release's, and on its databases; needs git's history
+	scripts/with-release.sh $(GO) test -count=1 -tags release -run ^TestReleased ./cmd/chomp
 
 asm: ## Regenerate the kernel's assembly
 	$(GO) -C internal/sieve/asm run . -out ../generated_amd64.s

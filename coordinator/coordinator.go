@@ -1,5 +1,5 @@
-// Package coordinator leases the blocks of a search to workers over gRPC, keeps
-// the manifest, and collects the results. It is the shell around the scheduler.
+// Package coordinator leases the blocks of a search to workers over gRPC, and
+// takes their sealed shards into the database. It is the shell around the scheduler.
 //
 // It serves the chomp command, and its Config is built from internal types. Other
 // programs talk to a coordinator through the services in proto/.
@@ -11,8 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"math"
-	"slices"
 	"sync"
 	"time"
 
@@ -20,6 +18,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
@@ -27,8 +26,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -39,27 +36,29 @@ const (
 )
 
 const (
-	tickEvery      = 100 * time.Millisecond
-	syncEvery      = 250 * time.Millisecond
-	collectTimeout = 10 * time.Minute
+	tickEvery = 100 * time.Millisecond
 
 	// watcherWait is ample for someone who asks for the status every second.
 	watcherWait = 2500 * time.Millisecond
 
-	// transferBytes bounds the segments on their way in, and again those kept for
+	// transferBytes bounds the segments on their way in, and again those kept, for
 	// readers who cannot reach a worker.
 	transferBytes = 256 << 20
 )
 
 // Config describes one run of a search.
 type Config struct {
-	// Dir is the search's directory, open for writing. The caller closes it, last.
-	Dir    *shard.Dir
-	Choice cost.Choice
-	// Store, if not nil, takes the results in place of Dir. The caller closes it.
-	Store *sealed.Writer
-	// Run is the one that Store was claimed for.
-	Run *search.Clock
+	// Results is the database. The caller ends its claim, last.
+	Results *catalog.Writer
+	Choice  cost.Choice
+	// Shards, if not 0, is about how many the results are to be sealed in.
+	Shards int
+	// Stopwatch times this run.
+	Stopwatch *search.Stopwatch
+	// CheckAdopted holds a sample of a finished search against the rules, and describes any breach.
+	CheckAdopted func(context.Context, *lattice.Box, segment.Finder) (breach string, err error)
+	// Cluster says that the workers are other processes.
+	Cluster bool
 	// NoCollect leaves the results on the workers.
 	NoCollect bool
 	// Memory, if not 0, is the most that the process may use.
@@ -80,18 +79,25 @@ type Config struct {
 // A Coordinator runs one search. It works from New until Close.
 type Coordinator struct {
 	config  Config
-	meta    shard.Meta
-	results shard.Keeper // the store, or else the directory
-	clock   *search.Clock
+	results *catalog.Writer
+	search  string // its name
 	engine  *query.Engine
-	finder  segment.Finder // the directory, and then the workers
+	finder  segment.Finder // the database, and then the workers
 	relayed rangecache.Cache[*segment.Segment]
-	inbound *semaphore.Weighted // bytes of segments that are being collected
+	inbound *semaphore.Weighted // bytes of segments that are being relayed
 	budget  int64               // of inbound
 	outward *rpc.Gate           // segments that are being served
 
-	// committing keeps a segment that was wanted once from overwriting its successor.
-	committing sync.Mutex
+	// joining lets in one worker's history at a time. It guards mayAdopt.
+	joining  sync.Mutex
+	mayAdopt bool
+
+	// saving guards savedHolders, and their file.
+	saving       sync.Mutex
+	savedHolders catalog.Holders
+
+	stopRequested context.Context
+	requestStop   context.CancelFunc
 
 	stop       context.CancelFunc
 	background sync.WaitGroup
@@ -107,13 +113,14 @@ type Coordinator struct {
 	now           time.Duration
 	staffed       time.Duration // when there last was a worker
 	rate          rateMeter
-	sessions      map[string]*session // by store
+	sessions      map[string]*session // by worker ID
 	readers       map[lattice.Range][]chan *segment.Segment
 	watched       time.Time // when someone last asked who will ask again
-	stopping      bool
+	announced     announcement
 	audited       bool
 	workerSeconds float64 // of CPU time, in other processes
-	storeTrouble  error   // the latest, until the store works again
+	diskBytes     uint64  // once it is audited
+	storeTrouble  string  // the latest, until the store works again
 	err           error
 }
 
@@ -121,21 +128,15 @@ type Coordinator struct {
 func New(config Config) (*Coordinator, error) {
 	config.WorkerTimeout = cmp.Or(config.WorkerTimeout, DefaultWorkerTimeout)
 	c := &Coordinator{
-		config: config, meta: config.Dir.Meta(), budget: transferBytes, outward: rpc.NewGate(16),
+		config: config, results: config.Results, search: config.Results.Identity().Search, budget: transferBytes, outward: rpc.NewGate(16),
 		solved: make(chan struct{}), failed: make(chan struct{}), stopped: make(chan struct{}), ended: make(chan struct{}),
-		sessions: map[string]*session{}, readers: map[lattice.Range][]chan *segment.Segment{},
+		sessions: map[string]*session{}, readers: map[lattice.Range][]chan *segment.Segment{}, savedHolders: config.Results.Holders(),
 	}
-	box, err := lattice.NewBox(c.meta.Board)
+	box, err := lattice.NewBox(c.results.Identity().Board)
 	if err != nil {
 		return nil, err
 	}
-	c.results, c.clock = config.Dir, cmp.Or(config.Run, search.StartClock())
-	timeToCollect, timeToSync := collectTimeout, syncEvery
-	if config.Store != nil {
-		c.results, timeToCollect = config.Store, math.MaxInt64 // the workers say when they give up on it
-		timeToSync = fenceEvery                                // the manifest then only says which workers to wait for
-	}
-	c.finder = segment.Or(config.Dir, segment.Or(c.results, segment.FinderFunc(c.obtain)))
+	c.finder = segment.Or(c.results, segment.FinderFunc(c.obtain))
 	c.engine = query.NewEngine(box, source{c.finder, c})
 	if config.Memory != 0 {
 		spare := config.Memory - min(config.Memory, config.Choice.MemoryBytes)
@@ -144,39 +145,48 @@ func New(config Config) (*Coordinator, error) {
 	c.inbound = semaphore.NewWeighted(c.budget)
 	c.relayed.SetLimit(uint64(c.budget))
 
-	var records []scheduler.Record
-	for e := range c.results.Held(lattice.AllRanks) {
-		records = append(records, scheduler.Record{Info: e.Info, Collected: true})
-	}
-	for _, e := range config.Dir.HandOver() {
-		if slices.Equal(c.results.Gaps(e.Range), []lattice.Range{e.Range}) {
-			records = append(records, scheduler.Record{Info: e.Info, Holders: e.Holders})
-		} else {
-			config.Dir.SetHolders(e.Info, nil) // it was sealed since
-		}
-	}
 	for _, fault := range c.results.Faults() {
-		config.Log.Warn("what a file has lost will be computed again", "file", fault.File, "problem", fault.Problem)
+		config.Log.Warn("what a file has lost will be made up for", "file", fault.File, "problem", fault.Problem)
 	}
+	records, expected := earlierRuns(c.results)
+	if !config.Cluster {
+		expected = nil // what they hold is computed here
+	}
+	c.mayAdopt = len(records)+len(expected)+len(c.results.Identity().Adopted) == 0
 	c.scheduler = scheduler.New(scheduler.Config{
 		Plan: config.Choice.Plan, Band: config.Choice.Band, Collect: !config.NoCollect, WorkerTimeout: config.WorkerTimeout,
-		StallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout), CollectTimeout: timeToCollect, RejoinWait: config.RejoinWait,
+		StallTimeout: cmp.Or(config.StallTimeout, DefaultStallTimeout), Expected: expected, RejoinWait: config.RejoinWait,
 	}, records)
 
+	c.stopRequested, c.requestStop = context.WithCancel(context.Background())
 	ctx, stop := context.WithCancel(context.Background())
 	c.stop = stop
 	c.background.Go(func() { every(ctx, tickEvery, c.tick) })
-	c.background.Go(func() { every(ctx, timeToSync, func(time.Duration) { c.Fail(config.Dir.Sync()) }) })
 	c.background.Go(func() { c.keepRecords(ctx) })
 	c.apply(func() {})
 	return c, nil
 }
 
-// Register adds the Coordinator, Control, Store, Segments and Query services to a server.
+// earlierRuns returns what they finished, and the workers that may hold more.
+func earlierRuns(results *catalog.Writer) (records []scheduler.Record, expected []scheduler.Identity) {
+	for e := range results.Entries(lattice.AllRanks) {
+		records = append(records, scheduler.Record{Info: e.Info, Collected: true})
+	}
+	for _, lost := range results.Lost() {
+		if !lost.Doubtful {
+			records = append(records, scheduler.Record{Info: lost.Info})
+		}
+	}
+	for _, holder := range results.Holders().Workers {
+		expected = append(expected, scheduler.Identity{Dir: holder.ID, Name: holder.Name})
+	}
+	return records, expected
+}
+
+// Register adds the Coordinator, Control, Segments and Query services to a server.
 func (c *Coordinator) Register(server grpc.ServiceRegistrar) {
 	pb.RegisterCoordinatorServer(server, &service{c: c})
 	pb.RegisterControlServer(server, &service{c: c})
-	pb.RegisterStoreServer(server, &service{c: c})
 	pb.RegisterSegmentsServer(server, &service{c: c})
 	rpc.RegisterQuery(server, query.Always(c.engine))
 }
@@ -184,7 +194,6 @@ func (c *Coordinator) Register(server grpc.ServiceRegistrar) {
 type service struct {
 	pb.UnimplementedCoordinatorServer
 	pb.UnimplementedControlServer
-	pb.UnimplementedStoreServer
 	pb.UnimplementedSegmentsServer
 	c *Coordinator
 }
@@ -201,12 +210,6 @@ func (c *Coordinator) apply(events func()) {
 		return
 	}
 	output := c.scheduler.Dispatch()
-	for _, record := range output.Changed {
-		if c.config.Store != nil && c.config.Store.Has(record.Info) {
-			record.Holders = nil
-		}
-		c.config.Dir.SetHolders(record.Info, record.Holders)
-	}
 	for _, note := range output.Notes {
 		c.config.Log.Warn(note)
 	}
@@ -215,11 +218,11 @@ func (c *Coordinator) apply(events func()) {
 			c.carryOut(s, order)
 		}
 	}
-	if err := c.scheduler.Err(); errors.Is(err, scheduler.ErrDisagree) && c.results.Meta().Dispute == "" {
-		c.results.Amend(func(meta *shard.Meta) { meta.Dispute = err.Error() })
+	if err := c.scheduler.Err(); errors.Is(err, scheduler.ErrDisagree) {
+		c.results.Doubt(err.Error())
 	}
 	c.failLocked(c.scheduler.Err())
-	c.askToSeal()
+	c.announce()
 	if !isClosed(c.solved) && c.scheduler.Done() {
 		close(c.solved)
 	}

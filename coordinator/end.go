@@ -2,12 +2,16 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -28,22 +32,41 @@ func (c *Coordinator) Wait(ctx context.Context) error {
 	if !isClosed(c.solved) {
 		return failure.Interrupted("stopped on request")
 	}
-	c.noteRun()
-	err := c.patiently(ctx, c.results.Audit)
-	if ctx.Err() != nil && err != nil {
+	err := c.finish(ctx)
+	switch {
+	case err != nil && ctx.Err() != nil:
 		return ctx.Err()
+	case errors.Is(err, failure.ErrTryAgain) && c.stopRequested.Err() != nil:
+		return failure.Interrupted("stopped on request")
 	}
 	c.Fail(err)
+	totals := c.results.Totals()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.audited = true
+	c.audited, c.diskBytes, c.storeTrouble = true, totals.Bytes, ""
 	return c.err
 }
 
-func (c *Coordinator) isAudited() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.audited
+// finish checks what was adopted, publishes, and reads the files back.
+func (c *Coordinator) finish(ctx context.Context) error {
+	if len(c.results.Identity().Adopted) > 0 && c.results.Dispute() == "" {
+		breach, err := c.config.CheckAdopted(ctx, c.config.Choice.Plan.Box, c.finder)
+		if err != nil {
+			return err
+		} else if breach != "" {
+			c.apply(func() {
+				c.results.Doubt("results that workers brought from a lost directory break the rules: " + breach)
+			})
+		}
+	}
+	c.noteRun()
+	patience, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.stopRequested, cancel)()
+	if c.results.Store() == "" { // the coordinator's own disk is not waited for
+		cancel()
+	}
+	return c.ownDirectory(place.Patiently(patience, storePatience, c.waitForStore, c.results.PublishAndReadBack))
 }
 
 // Stay waits, while a finished search answers questions, until it is asked to stop or fails.
@@ -89,10 +112,8 @@ func (c *Coordinator) Err() error {
 func (svc *service) Stop(ctx context.Context, _ *pb.StopRequest) (*pb.StopResponse, error) {
 	c := svc.c
 	c.config.Log.Info("stopping, once the workers have drained")
-	c.apply(func() {
-		c.stopping = true
-		c.scheduler.Stop()
-	})
+	c.requestStop()
+	c.apply(c.scheduler.Stop)
 	select {
 	case <-c.ended:
 		return &pb.StopResponse{}, rpc.PutError(c.Err())
@@ -106,11 +127,8 @@ func (svc *service) Stop(ctx context.Context, _ *pb.StopRequest) (*pb.StopRespon
 func (c *Coordinator) Close() {
 	c.stop()
 	c.background.Wait()
-	c.noteRun()
-	c.Fail(c.config.Dir.Sync())
-	if c.config.Store != nil && !c.isAudited() {
-		c.Fail(c.config.Store.Sync())
-	}
+	c.Fail(c.saveHolders())
+	c.publishUnfinished()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !isClosed(c.ended) {
@@ -121,11 +139,25 @@ func (c *Coordinator) Close() {
 	}
 }
 
+// publishUnfinished need not succeed in a store that is full or away: the next writer
+// finds the sealed shards.
+func (c *Coordinator) publishUnfinished() {
+	c.mu.Lock()
+	finished := c.audited
+	c.mu.Unlock()
+	if !finished {
+		c.noteRun()
+		c.afterWrite(c.results.PublishUnlessAdopting())
+	}
+}
+
 // dismiss tells a worker that the coordinator is closing. The caller holds mu.
 func (c *Coordinator) dismiss(s *session) {
-	switch err := c.scheduler.Err(); {
-	case err != nil:
-		s.end(status.Error(codes.Aborted, err.Error()))
+	switch {
+	case errors.Is(c.err, scheduler.ErrDisagree), errors.Is(c.err, catalog.ErrDisagree):
+		s.end(status.Error(codes.DataLoss, c.results.Dispute()))
+	case c.scheduler.Err() != nil:
+		s.end(status.Error(codes.Aborted, c.scheduler.Err().Error()))
 	case c.err == nil && (c.audited || isClosed(c.stopped)):
 		s.send(&pb.WorkResponse{Release: true})
 	default:

@@ -14,7 +14,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -31,18 +30,13 @@ func TestWorkersAreReleasedFromAFinishedSearch(t *testing.T) {
 }
 
 func TestWorkersAreNotReleasedWhenTheFilesAreLost(t *testing.T) {
-	replace := func(path string) error {
-		content, err := os.ReadFile(path)
-		return errors.Join(err, os.Remove(path), os.WriteFile(path, content, 0o600))
-	}
 	for name, c := range map[string]struct {
 		pattern string
 		lose    func(path string) error
 	}{
-		"a deleted shard":    {"shard-*", os.Remove},
-		"a replaced shard":   {"shard-*", replace},
-		"an emptied shard":   {"shard-*", func(path string) error { return os.Truncate(path, 0) }},
-		"a deleted manifest": {shard.ManifestName, os.Remove},
+		"a deleted shard":  {"shard-*", os.Remove},
+		"an emptied shard": {"shard-*", func(path string) error { return os.Truncate(path, 0) }},
+		"a deleted log":    {"log-*", os.Remove},
 	} {
 		t.Run(name, func(t *testing.T) {
 			withRig(t, coordinator.Config{}, func(t *testing.T, r *rig) {
@@ -50,7 +44,7 @@ func TestWorkersAreNotReleasedWhenTheFilesAreLost(t *testing.T) {
 				p := r.join(hello("a"))
 				for range r.config.Choice.Blocks {
 					result := p.finishOne()
-					p.deliver(result.Range, result.Encoded())
+					p.handOver(result)
 				}
 				files, err := filepath.Glob(filepath.Join(r.path, c.pattern))
 				must(t, err)
@@ -87,7 +81,7 @@ func TestStopWaitsForLeasesAndTheirResults(t *testing.T) {
 		result := p.compute(lease)
 		p.report(lease, pb.LeaseReport_STAGE_DONE, result)
 		expectRunning("a result is owed")
-		p.deliver(result.Range, result.Encoded())
+		p.handOver(result)
 
 		if err := r.wait(); !errors.Is(err, failure.ErrInterrupted) || r.Status().State != query.Stopped {
 			t.Errorf("the search ended with %v, in state %s", err, r.Status().State)

@@ -1,8 +1,10 @@
 package coordinator_test
 
 import (
+	"bytes"
 	"context"
 	"io"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -12,6 +14,10 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/check"
+	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
@@ -69,27 +75,26 @@ func TestResultsForAWelcomeWithOtherRowsAreRefused(t *testing.T) {
 		r.tamperOnce(func(message any) bool {
 			response, _ := message.(*pb.WorkResponse)
 			if response.GetWelcome() != nil {
-				response.Welcome.Rows ^= 1
+				response.Welcome.Search = bytes.Replace(response.Welcome.Search, []byte(`"rows":8`), []byte(`"rows":9`), 1)
 			}
 			return response.GetWelcome() != nil
 		})
-		expectError(t, r.startWorker("misled")(), "holds the data of another search")
+		expectError(t, r.startWorker("misled")(), "welcome is malformed")
 		r.startWorker("a")
 		r.expectSolved()
-		r.expectOnlyTheLinkBlamed()
 		if blocks := r.workers()["misled"].BlocksComputed; blocks != 0 {
 			t.Errorf("%d blocks of another box were taken", blocks)
 		}
 	})
 }
 
-func TestACorruptSegmentIsNotCollected(t *testing.T) {
+func TestACorruptSegmentIsNotRelayed(t *testing.T) {
 	withRig(t, coordinator.Config{}, func(t *testing.T, r *rig) {
 		liar := r.join(hello("liar"))
 		result := liar.finishOne()
 		data := slices.Clone(result.Encoded())
 		data[len(data)-1] ^= 1
-		liar.deliver(result.Range, data)
+		expectCode(t, liar.relay(result.Range, data), codes.DataLoss, "checksum")
 		if !r.logged("cannot supply") || !r.logged("checksum") || r.Status().BlocksDone != 0 {
 			t.Errorf("the segment still counts, or the log does not say why not: %+v", r.Status())
 		}
@@ -152,7 +157,7 @@ func TestALateResultThatDiffersIsADispute(t *testing.T) {
 		stuck.report(lease, pb.LeaseReport_STAGE_DONE, wrong)
 		expectError(t, r.wait(), `workers "other" and "stuck" disagree`)
 		r.restart()
-		expectCode(t, other.end(), codes.Aborted, "disagree")
+		expectCode(t, other.end(), codes.DataLoss, "disagree")
 		if got := r.Status().Disputed; !strings.Contains(got, "disagree") {
 			t.Errorf("the next coordinator knows of the dispute %q", got)
 		}
@@ -176,11 +181,11 @@ func TestFetchesThatWaitForAnAbsentWorkerHoldUpNoOther(t *testing.T) {
 	withRig(t, coordinator.Config{WorkerTimeout: time.Minute}, func(t *testing.T, r *rig) {
 		holder := r.join(hello("holder"))
 		collected, away := holder.finishOne(), holder.finishOne()
-		holder.deliver(collected.Range, collected.Encoded())
+		holder.handOver(collected)
 		holder.leave()
 		client := pb.NewSegmentsClient(r.connect())
 		fetch := func(ctx context.Context, want *segment.Segment) error {
-			stream, err := client.Fetch(ctx, &pb.FetchRequest{SearchId: holder.welcome.GetSearchId(), Range: rpc.PutRange(want.Range)})
+			stream, err := client.Fetch(ctx, &pb.FetchRequest{SearchId: holder.search(), Range: rpc.PutRange(want.Range)})
 			if err != nil {
 				return err
 			}
@@ -202,7 +207,7 @@ func TestFetchesThatWaitForAnAbsentWorkerHoldUpNoOther(t *testing.T) {
 		if len(ended) > 0 {
 			t.Fatalf("a fetch did not wait: %v", <-ended)
 		}
-		r.join(hello("holder"), collected, away).deliver(away.Range, away.Encoded())
+		must(t, r.join(hello("holder"), collected, away).relay(away.Range, away.Encoded()))
 		for range waiting {
 			must(t, <-ended)
 		}
@@ -232,5 +237,76 @@ func TestAStalledSearchHasNoEndInSight(t *testing.T) {
 		if got := r.metric(series); got != "0" {
 			t.Errorf("at the end, %s is %q", series, got)
 		}
+	})
+}
+
+func TestAShardThatIsSpoiledOnItsWayIsSentAgain(t *testing.T) {
+	withRig(t, coordinator.Config{}, func(t *testing.T, r *rig) {
+		spoiled := false
+		r.tamperOnce(func(message any) bool {
+			if part, _ := message.(*pb.HandOverRequest); len(part.GetData()) > 0 {
+				part.Data[len(part.Data)/2] ^= 1
+				spoiled = true
+			}
+			return spoiled
+		})
+		r.startWorker("a")
+		r.expectSolved()
+		report := chomptest.Value(check.Verify(t.Context(), r.path, check.VerifyOptions{}))
+		if shards, _ := filepath.Glob(filepath.Join(r.path, "shard-*")); !spoiled || !report.OK || len(shards) != 1 {
+			t.Errorf("got %v, with %v", report, shards)
+		}
+	})
+}
+
+func TestWhatWorkersBringToANewDirectory(t *testing.T) {
+	right, wrong := databases.Blocks(t, board, 8000, databases.NoFault), databases.Blocks(t, board, 8000, 2)
+	half, lost := len(right)/2, databases.NewSearch(board, 8000)
+	bring := func(r *rig, name string, search catalog.Identity, segments segment.List) (wait func() error) {
+		data := r.t.TempDir()
+		databases.WriteWorker(r.t, data, search, segments...)
+		defer synctest.Wait()
+		return r.startWorkerIn(name, data)
+	}
+	config := coordinator.Config{RejoinWait: 10 * time.Second}
+	t.Run("is taken, of one search only", func(t *testing.T) {
+		withRig(t, config, func(t *testing.T, r *rig) {
+			bring(r, "a", lost, right[:half])
+			time.Sleep(config.RejoinWait / 2)
+			expectError(t, bring(r, "stranger", databases.NewSearch(board, 8000), right)(), "another search")
+			bring(r, "b", lost, right[half:])
+			r.expectSolved()
+			if computed := r.BlocksComputed(); computed != 0 {
+				t.Errorf("computed %d blocks", computed)
+			}
+		})
+	})
+	t.Run("is held against the rules", func(t *testing.T) {
+		withRig(t, config, func(t *testing.T, r *rig) {
+			bring(r, "a", lost, wrong)
+			must(t, r.wait())
+			if status := r.Status(); !strings.Contains(status.Disputed, "break the rules") || status.Digest != "" {
+				t.Errorf("got %+v", status)
+			}
+		})
+	})
+	t.Run("is compared where it overlaps", func(t *testing.T) {
+		withRig(t, config, func(t *testing.T, r *rig) {
+			bring(r, "a", lost, wrong[:half])
+			bring(r, "b", lost, databases.Blocks(t, board, 1<<20, databases.NoFault))
+			expectError(t, r.wait(), "disagree")
+		})
+	})
+	t.Run("is doubted if only a later one knows of a repair", func(t *testing.T) {
+		withRig(t, config, func(t *testing.T, r *rig) {
+			repaired := lost
+			repaired.Stamp = 3
+			bring(r, "a", lost, right[:half])
+			bring(r, "b", repaired, right[half:])
+			must(t, r.wait())
+			if got := r.Status().Disputed; !strings.Contains(got, "knows of a repair") {
+				t.Errorf("the dispute is %q", got)
+			}
+		})
 	})
 }

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net"
 
@@ -11,7 +12,10 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
@@ -23,14 +27,13 @@ func refusal(format string, args ...any) error {
 
 // admit checks a worker's hello, and sizes its threads and cache for the plan.
 func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Identity, *pb.Welcome, error) {
-	identity := scheduler.Identity{Dir: hello.GetStoreId(), Name: hello.GetName(), Threads: rpc.Int(hello.GetThreads())}
+	identity := scheduler.Identity{Dir: hello.GetWorkerId(), Name: hello.GetName(), Threads: rpc.Int(hello.GetThreads())}
 	switch {
 	case hello == nil:
 		return identity, nil, status.Error(codes.InvalidArgument, "a session must begin with a hello")
 	case hello.GetProtocol() != rpc.Protocol:
-		return identity, nil, refusal("the worker speaks protocol version %d and the coordinator version %d: run the same release of chomp on both", hello.GetProtocol(), rpc.Protocol)
-	case hello.GetSearchId() != "" && hello.GetSearchId() != c.meta.Search:
-		return identity, nil, refusal("the worker's data is from another search (%.32q), and this is search %q, of %v: give it a new --data directory", hello.GetSearchId(), c.meta.Search, c.meta.Board)
+		return identity, nil, refusal("the worker speaks protocol version %d and the coordinator version %d: run the same release of chomp on both",
+			hello.GetProtocol(), rpc.Protocol)
 	case rpc.CheckName(identity.Name) != nil || rpc.CheckName(identity.Dir) != nil || identity.Threads < 1 || identity.Threads > cost.MaxThreads:
 		return identity, nil, status.Error(codes.InvalidArgument, "a hello needs a short printable name, a directory ID and a number of threads")
 	}
@@ -42,16 +45,9 @@ func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Ide
 
 	choice := c.config.Choice
 	welcome := &pb.Welcome{
-		Protocol: rpc.Protocol, SearchId: c.meta.Search, Epoch: c.meta.Epoch, TimeoutMs: uint64(c.config.WorkerTimeout.Milliseconds()),
-		Rows: uint32(c.meta.Rows), Cols: uint32(c.meta.Cols), Shape: rpc.PutShape(c.meta.Board), BlockSize: choice.Plan.BlockSize, NoCollect: c.config.NoCollect,
+		Protocol: rpc.Protocol, TimeoutMs: uint64(c.config.WorkerTimeout.Milliseconds()), NoCollect: c.config.NoCollect, Store: c.results.Store(),
 	}
-	if !c.meta.IsRectangle() {
-		welcome.Protocol = rpc.ShapeProtocol
-	}
-	c.offerStore(welcome)
-	if newest := max(hello.GetProtocol(), hello.GetNewestProtocol()); newest < welcome.GetProtocol() {
-		return identity, nil, refusal("the worker speaks protocol version %d, and this search needs version %d: run the same release of chomp on both", newest, welcome.GetProtocol())
-	}
+	welcome.SealSegments, welcome.SealBytes = c.sealSizes()
 	// A worker in this process fetches nothing, and was planned for.
 	if !hello.GetInProcess() {
 		memory := c.memoryOf(hello)
@@ -66,15 +62,67 @@ func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Ide
 		// The other half is the garbage collector's.
 		welcome.CacheBytes = (memory - need) / 2
 	}
-	welcome.Threads = uint32(identity.Threads)
+	if err := c.takeHistory(hello); err != nil {
+		return identity, nil, err
+	}
+	welcome.Threads, welcome.Search, welcome.Dispute = uint32(identity.Threads), record.Encode(c.results.Identity()), c.results.Dispute()
 	return identity, welcome, nil
+}
+
+// takeHistory learns what a worker knows of the search, and the database may have lost.
+// A new database adopts the search of the first worker that brings one of its ranks.
+func (c *Coordinator) takeHistory(hello *pb.Hello) error {
+	var brought catalog.Identity
+	if len(hello.GetSearch()) == 0 {
+		return nil
+	} else if err := record.Decode(hello.GetSearch(), &brought); err != nil || brought.Check() != nil {
+		return status.Error(codes.InvalidArgument, "the hello's record of its search is malformed")
+	}
+	c.joining.Lock()
+	defer c.joining.Unlock()
+	own := c.results.Identity()
+	switch known := own.SameSearch(brought); {
+	case !known && (!c.mayAdopt || !own.SharesRanks(brought.Board)):
+		return refusal("the worker's data is from another search (%.32q, of %v), and this is search %q, of %v: give it a new --data directory",
+			brought.Search, brought.Board, own.Search, own.Board)
+	case !known:
+		c.mayAdopt = false
+		c.config.Log.Info("taking the results of an earlier search from its workers", "search", brought.Search)
+		c.apply(c.scheduler.AwaitUnknown)
+	case brought.Stamp > own.Stamp:
+		c.results.Doubt(fmt.Sprintf("worker %q knows of a repair that this database does not", hello.GetName()))
+	}
+	if hello.GetDispute() != "" && brought.Stamp >= own.Stamp { // a repair raises the stamp
+		c.results.Doubt(fmt.Sprintf("%.1000s", failure.Printable(hello.GetDispute())))
+	}
+	var err error
+	if both := own.With(brought); len(both.Adopted) > len(own.Adopted) || both.Stamp > own.Stamp {
+		err = c.results.Adopt(brought)
+	}
+	if err := errors.Join(err, c.results.RecordDispute()); err != nil {
+		c.afterWrite(err)
+		return status.Error(codes.Unavailable, "the coordinator cannot write")
+	}
+	return nil
+}
+
+// sealSizes returns the segments and the bytes at which a worker seals a shard.
+func (c *Coordinator) sealSizes() (segments, bytes uint64) {
+	// So many shards keep the last wait short, and what a lost worker takes with it small.
+	const usualShards, fewestSegments, fewestBytes = 32, 32, 4 << 20
+	choice := c.config.Choice
+	if shards := uint64(c.config.Shards); shards > 0 {
+		return choice.Blocks/shards + 1, min(choice.DiskBytes/shards+fewestBytes, shard.MostBytes)
+	}
+	bytes = min(max(choice.DiskBytes/usualShards, fewestBytes), catalog.ShardBytesFor(choice.DiskBytes))
+	return max(choice.Blocks/usualShards, fewestSegments), bytes
 }
 
 // memoryOf returns what a worker may use. On this machine, the same free memory
 // must also hold all that the coordinator will grow to. A worker that sees less of it
 // than the coordinator does has a limit of its own.
 func (c *Coordinator) memoryOf(hello *pb.Hello) uint64 {
-	if hello.GetHost() != shard.Hostname() || hello.GetFreeMemoryBytes() == 0 {
+	if hello.GetHost() != catalog.Hostname() || hello.GetFreeMemoryBytes() == 0 {
 		return hello.GetMemoryBytes()
 	}
 	free := max(hello.GetFreeMemoryBytes(), c.config.Memory)

@@ -14,8 +14,12 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
+	"github.com/chomp-cluster/chomp/internal/segment"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -34,7 +38,7 @@ func TestBadMessagesAreRefusedAndTheSearchLivesOn(t *testing.T) {
 			text  string
 		}{
 			{func(h *pb.Hello) { h.Protocol = 1000 }, codes.FailedPrecondition, "protocol version 1000"},
-			{func(h *pb.Hello) { h.SearchId = "other" }, codes.FailedPrecondition, "another search"},
+			{func(h *pb.Hello) { h.Search = record.Encode(databases.NewSearch(lattice.Board{Rows: 5, Cols: 5}, 1)) }, codes.FailedPrecondition, "another search"},
 			{func(h *pb.Hello) { h.MemoryBytes = 1 << 20 }, codes.FailedPrecondition, "1.0 MiB of memory"},
 			{func(h *pb.Hello) { h.Name = "\x1b[2J" }, codes.InvalidArgument, "name"},
 			{func(h *pb.Hello) { h.Threads = 0 }, codes.InvalidArgument, "threads"},
@@ -48,10 +52,9 @@ func TestBadMessagesAreRefusedAndTheSearchLivesOn(t *testing.T) {
 		_, err := r.greet(nil)
 		expectCode(t, err, codes.InvalidArgument, "hello")
 
-		unchecked := hello("backwards")
-		unchecked.Checksums = false
-		backwards := r.join(unchecked)
-		backwards.send(&pb.WorkRequest{Held: []*pb.SegmentInfo{{Range: &pb.Range{Lo: 9, Hi: 3}, Producer: "backwards"}}})
+		backwards := r.join(hello("backwards"))
+		impossible := &segment.Segment{Info: segment.Info{Range: lattice.Range{Lo: 9, Hi: 3}, Producer: "backwards"}}
+		backwards.send(&pb.WorkRequest{Held: []*pb.SegmentInfo{describe(impossible)}})
 		expectCode(t, backwards.end(), codes.InvalidArgument, "impossible")
 
 		fetch := func(message []byte) error {
@@ -100,7 +103,7 @@ func TestTwoWorkersOfOneNameStayApart(t *testing.T) {
 		first, second := r.join(node("1111", 1)), r.join(node("2222", 2))
 		first.report(first.nextLease(), pb.LeaseReport_STAGE_FAILED) // so that the second computes it
 		result := second.finishOne()
-		second.deliver(result.Range, result.Encoded())
+		second.handOver(result)
 		expectApart("at first")
 
 		for _, absence := range []struct {
@@ -137,17 +140,6 @@ func TestTheRosterShrinks(t *testing.T) {
 	})
 }
 
-func TestAWorkerOnACopyOfTheCoordinatorsDirectoryGetsACache(t *testing.T) {
-	withRig(t, coordinator.Config{}, func(t *testing.T, r *rig) {
-		copied := hello("copy")
-		copied.StoreId = r.config.Dir.Meta().ID
-		got, want := r.join(copied).welcome.GetCacheBytes(), r.join(hello("other")).welcome.GetCacheBytes()
-		if got == 0 || got != want {
-			t.Errorf("its cache has %d bytes, and another worker's %d", got, want)
-		}
-	})
-}
-
 func TestAWorkerOnTheSameMachineLeavesTheCoordinatorItsMemory(t *testing.T) {
 	const shared = 1 << 30
 	withRig(t, coordinator.Config{Memory: shared}, func(t *testing.T, r *rig) {
@@ -156,13 +148,13 @@ func TestAWorkerOnTheSameMachineLeavesTheCoordinatorItsMemory(t *testing.T) {
 			h.Host, h.FreeMemoryBytes = host, free
 			return r.config.Choice.WorkerMemory(1) + 2*r.join(h).welcome.GetCacheBytes()
 		}
-		if got, most := granted(shard.Hostname(), shared), shared-r.config.Choice.MemoryBytes; got >= most || got < most/2 {
+		if got, most := granted(catalog.Hostname(), shared), shared-r.config.Choice.MemoryBytes; got >= most || got < most/2 {
 			t.Errorf("of %d bytes that the coordinator's plan leaves, the worker gets %d", most, got)
 		}
-		if limited := granted(shard.Hostname(), shared/4); limited < shared/2 {
+		if limited := granted(catalog.Hostname(), shared/4); limited < shared/2 {
 			t.Errorf("a worker with a limit of its own is charged for the coordinator, and gets %d", limited)
 		}
-		if elsewhere, roomy := granted("not-"+shard.Hostname(), shared), granted(shard.Hostname(), 8*shared); min(elsewhere, roomy) < shared-1 {
+		if elsewhere, roomy := granted("not-"+catalog.Hostname(), shared), granted(catalog.Hostname(), 8*shared); min(elsewhere, roomy) < shared-1 {
 			t.Errorf("of its %d bytes, a worker gets %d on another machine, and %d on a large one", shared, elsewhere, roomy)
 		}
 	})
@@ -183,7 +175,7 @@ func TestTheAddressThatPeersAreGiven(t *testing.T) {
 			h.Address = c.advertised
 			r.callFrom(c.caller)
 			p := r.join(h)
-			found, err := p.client.Locate(t.Context(), &pb.LocateRequest{SearchId: p.welcome.GetSearchId(), Ranges: []*pb.Range{rpc.PutRange(p.finishOne().Range)}})
+			found, err := p.client.Locate(t.Context(), &pb.LocateRequest{SearchId: p.search(), Ranges: []*pb.Range{rpc.PutRange(p.finishOne().Range)}})
 			must(t, err)
 			if got := found.GetLocations()[0].GetAddresses(); !slices.Equal(got, []string{c.want}) {
 				t.Errorf("%+v: got %q", c, got)

@@ -3,16 +3,19 @@ package coordinator_test
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 	"sync/atomic"
 	"testing/synctest"
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -21,7 +24,7 @@ var errReleased = errors.New("released")
 // A puppet is a worker whose every message the test writes, but for its heartbeats.
 type puppet struct {
 	r       *rig
-	store   string
+	id      string
 	client  pb.CoordinatorClient
 	stream  pb.Coordinator_WorkClient
 	welcome *pb.Welcome
@@ -34,13 +37,13 @@ type puppet struct {
 }
 
 func hello(name string) *pb.Hello {
-	return &pb.Hello{Protocol: rpc.Protocol, StoreId: name, Name: name, Threads: 1, MemoryBytes: 1 << 30, Checksums: true}
+	return &pb.Hello{Protocol: rpc.Protocol, WorkerId: name, Name: name, Threads: 1, MemoryBytes: 1 << 30}
 }
 
 // greet opens a session, in which the puppet says that it holds some segments.
 func (r *rig) greet(hello *pb.Hello, held ...*segment.Segment) (*puppet, error) {
 	ctx, hangUp := context.WithCancel(r.t.Context())
-	p := &puppet{r: r, store: hello.GetStoreId(), client: pb.NewCoordinatorClient(r.connect()), hangUp: hangUp, leases: make(chan *pb.Lease, 1000)}
+	p := &puppet{r: r, id: hello.GetWorkerId(), client: pb.NewCoordinatorClient(r.connect()), hangUp: hangUp, leases: make(chan *pb.Lease, 1000)}
 	var err error
 	p.stream, err = p.client.Work(ctx)
 	must(r.t, err)
@@ -95,11 +98,11 @@ func (p *puppet) nextLease() *pb.Lease {
 	select {
 	case lease, open := <-p.leases:
 		if !open {
-			p.r.t.Fatalf("the session of %s has ended: %v", p.store, p.ended)
+			p.r.t.Fatalf("the session of %s has ended: %v", p.id, p.ended)
 		}
 		return lease
 	case <-time.After(time.Minute):
-		p.r.t.Fatalf("%s gets no lease", p.store)
+		p.r.t.Fatalf("%s gets no lease", p.id)
 		return nil
 	}
 }
@@ -138,7 +141,7 @@ func describe(s *segment.Segment) *pb.SegmentInfo {
 func (p *puppet) report(lease *pb.Lease, stage pb.LeaseReport_Stage, held ...*segment.Segment) {
 	p.send(&pb.WorkRequest{
 		Held:   rpc.Map(held, describe),
-		Leases: []*pb.LeaseReport{{Id: lease.GetId(), Epoch: lease.GetEpoch(), Stage: stage, Error: "out of cheese"}},
+		Leases: []*pb.LeaseReport{{Id: lease.GetId(), Stage: stage, Error: "out of cheese"}},
 	})
 	synctest.Wait()
 }
@@ -152,14 +155,32 @@ func (p *puppet) finishOne() *segment.Segment {
 	return result
 }
 
-// deliver sends the bytes of a segment to the coordinator.
-func (p *puppet) deliver(ranks lattice.Range, encoded []byte) {
-	p.r.t.Helper()
-	stream, err := p.client.Collect(p.r.t.Context())
+func (p *puppet) search() string { return p.r.config.Results.Identity().Search }
+
+// seal returns the bytes of a sealed shard with one segment.
+func (p *puppet) seal(s *segment.Segment) []byte {
+	return chomptest.Value(os.ReadFile(databases.Entries(p.r.t, databases.Write(p.r.t, p.r.config.Results.Identity(), segment.List{s}))[0].Shard.String()))
+}
+
+func (p *puppet) sendShard(content []byte) error {
+	stream, err := p.client.HandOver(p.r.t.Context())
 	must(p.r.t, err)
-	must(p.r.t, stream.Send(&pb.CollectRequest{
-		SearchId: p.welcome.GetSearchId(), StoreId: p.store, Range: rpc.PutRange(ranks), Piece: &pb.Piece{Total: uint64(len(encoded)), Data: encoded},
-	}))
+	_ = stream.Send(&pb.HandOverRequest{SearchId: p.search(), WorkerId: p.id, Shard: shard.NewSealedName(), Bytes: uint64(len(content))})
+	_ = stream.Send(&pb.HandOverRequest{Data: content})
 	_, err = stream.CloseAndRecv()
+	return err
+}
+
+func (p *puppet) handOver(s *segment.Segment) {
+	p.r.t.Helper()
+	must(p.r.t, p.sendShard(p.seal(s)))
+}
+
+func (p *puppet) relay(ranks lattice.Range, encoded []byte) error {
+	stream, err := p.client.Relay(p.r.t.Context())
 	must(p.r.t, err)
+	piece := &pb.Piece{Total: uint64(len(encoded)), Data: encoded}
+	must(p.r.t, stream.Send(&pb.RelayRequest{SearchId: p.search(), WorkerId: p.id, Range: rpc.PutRange(ranks), Piece: piece}))
+	_, err = stream.CloseAndRecv()
+	return err
 }

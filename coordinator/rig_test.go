@@ -18,6 +18,8 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -67,9 +69,10 @@ func withRig(t *testing.T, config coordinator.Config, test func(t *testing.T, r 
 func (r *rig) start() {
 	setup, err := search.Prepare(r.t.Context(), search.Request{Board: board, Path: r.path, BlockSize: 8000, Threads: 2, Cluster: true, NoCollect: r.config.NoCollect})
 	must(r.t, err)
-	dir, err := setup.Open()
+	results, err := catalog.Claim(r.t.Context(), r.path, setup.Identity, catalog.Options{})
 	must(r.t, err)
-	r.config.Dir, r.config.Choice, r.config.Log = dir, setup.Choice, slog.New(slog.NewTextHandler(&r.log, nil))
+	r.config.Results, r.config.Choice, r.config.Log = results, setup.Choice, slog.New(slog.NewTextHandler(&r.log, nil))
+	r.config.Cluster, r.config.Stopwatch, r.config.CheckAdopted = true, search.StartStopwatch(), check.Breach
 	c, err := coordinator.New(r.config)
 	must(r.t, err)
 	server := rpc.NewServer(nil, grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {
@@ -85,7 +88,7 @@ func (r *rig) start() {
 		c.Close()
 		synctest.Wait() // for the last words to reach the workers
 		server.Stop()
-		if err := dir.Close(); err != nil && c.Err() == nil {
+		if err := results.Leave(); err != nil && c.Err() == nil {
 			r.t.Error(err)
 		}
 	})
@@ -170,8 +173,12 @@ func (l callerListener) Accept() (net.Conn, error) {
 
 // startWorker runs a real worker, which has no port for peers. wait returns how it ended.
 func (r *rig) startWorker(name string) (wait func() error) {
+	return r.startWorkerIn(name, r.t.TempDir())
+}
+
+func (r *rig) startWorkerIn(name, data string) (wait func() error) {
 	config := worker.Config{
-		Coordinator: "head:7420", Dial: r.dial, WaitTimeout: time.Minute, Data: r.t.TempDir(),
+		Coordinator: "head:7420", Dial: r.dial, WaitTimeout: time.Minute, Data: data,
 		Name: name, Threads: 1, Memory: 1 << 30, Log: slog.New(slog.DiscardHandler),
 	}
 	// The limit turns a worker that never ends into an error.

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/rpc"
@@ -20,7 +21,7 @@ import (
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
-// BenchmarkMillionBlocks runs a real coordinator, with its manifest, over loopback.
+// BenchmarkMillionBlocks runs a real coordinator, over loopback.
 // Its workers compute and fetch nothing. They share its process, so their time and
 // memory count against it.
 func BenchmarkMillionBlocks(b *testing.B) {
@@ -46,18 +47,18 @@ func BenchmarkMillionBlocks(b *testing.B) {
 	}
 }
 
-// scheduleAll returns once the search is done and its manifest is on disk.
+// scheduleAll returns once the search is done and its holders are on disk.
 func scheduleAll(ctx context.Context, setup *search.Setup, workers int) error {
-	dir, err := setup.Open()
+	results, err := catalog.Claim(ctx, setup.Request.Path, setup.Identity, catalog.Options{})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = dir.Close() }() // Sync reports a failure to write
+	defer func() { _ = results.Leave() }()
 	listener, err := rpc.Listen("127.0.0.1:0", nil)
 	if err != nil {
 		return err
 	}
-	c, err := coordinator.New(coordinator.Config{Dir: dir, Choice: setup.Choice, NoCollect: true, Log: slog.New(slog.DiscardHandler)})
+	c, err := coordinator.New(coordinator.Config{Results: results, Choice: setup.Choice, Cluster: true, NoCollect: true, Stopwatch: search.StartStopwatch(), Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}
@@ -68,7 +69,9 @@ func scheduleAll(ctx context.Context, setup *search.Setup, workers int) error {
 
 	group, ctx := errgroup.WithContext(ctx)
 	for i := range workers {
-		group.Go(func() error { return standIn(ctx, listener.Addr().String(), fmt.Sprint("stand-in-", i)) })
+		group.Go(func() error {
+			return standIn(ctx, setup.Plan.Board, listener.Addr().String(), fmt.Sprint("stand-in-", i))
+		})
 	}
 	group.Go(func() error {
 		defer c.Close()
@@ -79,11 +82,11 @@ func scheduleAll(ctx context.Context, setup *search.Setup, workers int) error {
 	} else if c.BlocksComputed() != setup.Blocks {
 		return fmt.Errorf("%d leases were finished for %d blocks", c.BlocksComputed(), setup.Blocks)
 	}
-	return dir.Sync()
+	return c.Err()
 }
 
 // standIn answers each lease at once, until it is released.
-func standIn(ctx context.Context, address, name string) error {
+func standIn(ctx context.Context, board lattice.Board, address, name string) error {
 	conn, err := rpc.Connect(rpc.TCP(address), nil)
 	if err != nil {
 		return err
@@ -93,7 +96,7 @@ func standIn(ctx context.Context, address, name string) error {
 	if err != nil {
 		return err
 	}
-	request := &pb.WorkRequest{Ready: true, Hello: &pb.Hello{Protocol: rpc.Protocol, StoreId: name, Name: name, Threads: 8, MemoryBytes: 8 << 30}}
+	request := &pb.WorkRequest{Ready: true, Hello: &pb.Hello{Protocol: rpc.Protocol, WorkerId: name, Name: name, Threads: 8, MemoryBytes: 8 << 30}}
 	for {
 		_ = stream.Send(request) // Recv gives the reason
 		response, err := stream.Recv()
@@ -104,9 +107,11 @@ func standIn(ctx context.Context, address, name string) error {
 		for _, l := range response.GetLeases() {
 			for _, output := range l.GetOutputs() {
 				info := segment.Info{Range: rpc.Range(output), Count: 1, Digest: lattice.Mix(output.GetLo()), Bytes: 100_000, Producer: name}
-				request.Held = append(request.Held, rpc.PutInfo(info))
+				held := rpc.PutInfo(info)
+				held.Checksum = rpc.Checksum(board, info)
+				request.Held = append(request.Held, held)
 			}
-			request.Leases = append(request.Leases, &pb.LeaseReport{Id: l.GetId(), Epoch: l.GetEpoch(), Stage: pb.LeaseReport_STAGE_DONE})
+			request.Leases = append(request.Leases, &pb.LeaseReport{Id: l.GetId(), Stage: pb.LeaseReport_STAGE_DONE})
 		}
 	}
 }

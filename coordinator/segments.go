@@ -6,6 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
 	"github.com/chomp-cluster/chomp/coordinator/internal/scheduler"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -28,8 +31,8 @@ const (
 )
 
 func (c *Coordinator) checkSearch(id string) error {
-	if id != c.meta.Search {
-		return refusal("this is search %q, not %.32q", c.meta.Search, id)
+	if id != c.search {
+		return refusal("this is search %q, not %.32q", c.search, id)
 	}
 	return nil
 }
@@ -47,11 +50,19 @@ func (svc *service) Locate(_ context.Context, request *pb.LocateRequest) (*pb.Lo
 		for _, l := range c.scheduler.Locate(rpc.Range(ranks), maxLocations-len(seen)) {
 			if !seen[l.Lo] {
 				seen[l.Lo] = true
-				response.Locations = append(response.Locations, c.inStore(&pb.Location{Segment: rpc.PutInfo(l.Info), Addresses: l.Addresses[:min(len(l.Addresses), maxAddresses)]}))
+				response.Locations = append(response.Locations, c.putLocation(l))
 			}
 		}
 	}
 	return response, nil
+}
+
+func (c *Coordinator) putLocation(l scheduler.Location) *pb.Location {
+	location := &pb.Location{Segment: rpc.PutInfo(l.Info), Addresses: l.Addresses[:min(len(l.Addresses), maxAddresses)]}
+	if e, found := c.results.At(l.Lo); found && l.Collected {
+		location.Shard, location.Offset, location.SealedBytes = e.Shard.Name, uint64(e.Offset), e.Bytes
+	}
+	return location
 }
 
 // Fetch implements the RPC.
@@ -84,7 +95,7 @@ func (c *Coordinator) locate(rank uint64) (scheduler.Location, bool) {
 	return scheduler.Location{}, false
 }
 
-// obtain finds a segment that was not in the directory. One that is only on a
+// obtain finds a segment that was not in the database. One that is only on a
 // worker comes over that worker's own connection: the coordinator never dials.
 func (c *Coordinator) obtain(ctx context.Context, rank uint64) (*segment.Segment, error) {
 	location, held := c.locate(rank)
@@ -132,6 +143,40 @@ func (c *Coordinator) await(ranks lattice.Range, arrival chan *segment.Segment) 
 		c.readers[ranks] = slices.DeleteFunc(c.readers[ranks], func(other chan *segment.Segment) bool { return other == arrival })
 		if len(c.readers[ranks]) == 0 {
 			delete(c.readers, ranks)
+		}
+	}
+}
+
+// Relay implements the RPC.
+func (svc *service) Relay(stream pb.Coordinator_RelayServer) error {
+	c := svc.c
+	request, err := stream.Recv()
+	if err != nil {
+		return err
+	} else if err := c.checkSearch(request.GetSearchId()); err != nil {
+		return err
+	}
+	worker, ranks := request.GetWorkerId(), rpc.Range(request.GetRange())
+	location, held := c.locate(ranks.Lo)
+	if !held || location.Range != ranks {
+		return stream.SendAndClose(&pb.RelayResponse{})
+	}
+	weight := int64(min(location.Bytes, uint64(c.budget)))
+	if err := c.inbound.Acquire(stream.Context(), weight); err != nil {
+		return rpc.PutError(err)
+	}
+	defer c.inbound.Release(weight)
+	for assembly := (rpc.Assembly{Want: location.Info, Origin: "the worker"}); ; {
+		s, err := assembly.Add(stream.Context(), request.GetPiece())
+		if err != nil {
+			c.apply(func() { c.scheduler.Lose(worker, ranks, err.Error()) })
+			return status.Error(codes.DataLoss, err.Error())
+		} else if s != nil {
+			c.relay(s)
+			return stream.SendAndClose(&pb.RelayResponse{})
+		}
+		if request, err = stream.Recv(); err != nil {
+			return err
 		}
 	}
 }

@@ -27,7 +27,7 @@ type session struct {
 	// Under the coordinator's mu.
 	fetchedBytes uint64
 	cpuSeconds   float64
-	askedToSeal  bool
+	storeTrouble string
 
 	mu     sync.Mutex
 	outbox []*pb.WorkResponse
@@ -85,6 +85,9 @@ func (svc *service) Work(stream pb.Coordinator_WorkServer) error {
 	c.open(s, welcome)
 	defer c.leave(s)
 
+	// The next coordinator must know of the worker before it has computed anything.
+	c.Fail(c.saveHolders())
+
 	// Both loops may be stuck in the stream, which only this handler's return ends.
 	go func() { end(s.write(ctx, stream, c.config.WorkerTimeout/10)) }()
 	go func() {
@@ -109,6 +112,7 @@ func (c *Coordinator) open(s *session, welcome *pb.Welcome) {
 		s.Name = c.distinctName(s.Identity)
 		welcome.Name = s.Name
 		s.send(&pb.WorkResponse{Welcome: welcome})
+		s.send(c.announced.message())
 		if old := c.sessions[s.Dir]; old != nil && old.hello.GetIncarnation() != s.hello.GetIncarnation() {
 			old.end(refusal("worker %q has joined with the same data directory, or a copy of it", s.Name))
 		} else if old != nil {
@@ -149,7 +153,7 @@ func (c *Coordinator) receive(s *session, request *pb.WorkRequest) error {
 	}
 	for _, held := range request.GetHeld() {
 		info := rpc.Info(held)
-		if s.hello.GetChecksums() && held.GetChecksum() != rpc.Checksum(c.meta.Board, info) {
+		if held.GetChecksum() != rpc.Checksum(c.engine.Box().Board, info) {
 			c.config.Log.Warn("a report was damaged on its way; the worker will join again", "worker", s.Name)
 			return status.Error(codes.Unavailable, "a report was damaged on its way")
 		}
@@ -161,6 +165,7 @@ func (c *Coordinator) receive(s *session, request *pb.WorkRequest) error {
 			c.scheduler.Hold(s.Dir, info, c.results.Has(info))
 		}
 	}
+	s.storeTrouble = failure.Printable(request.GetStoreTrouble())
 	if request.GetReady() {
 		c.scheduler.Ready(s.Dir)
 	}
@@ -175,7 +180,7 @@ func (c *Coordinator) receive(s *session, request *pb.WorkRequest) error {
 		c.workerSeconds, s.cpuSeconds = c.workerSeconds+seconds-s.cpuSeconds, seconds
 	}
 	for _, l := range request.GetLeases() {
-		if stage, known := stages[l.GetStage()]; known && l.GetEpoch() == c.meta.Epoch {
+		if stage, known := stages[l.GetStage()]; known {
 			c.scheduler.Report(s.Dir, scheduler.Report{ID: l.GetId(), Stage: stage, Positions: l.GetPositionsDone(), Error: failure.Printable(l.GetError())})
 		}
 	}
@@ -191,6 +196,29 @@ var stages = map[pb.LeaseReport_Stage]scheduler.Stage{
 	pb.LeaseReport_STAGE_FAILED:   scheduler.Failed,
 }
 
+// An announcement is what every worker is told whenever it changes.
+type announcement struct {
+	seal, stopping bool
+	dispute        string
+}
+
+// announce tells the workers what is new. The caller holds mu.
+func (c *Coordinator) announce() {
+	stopping := c.stopRequested.Err() != nil
+	now := announcement{seal: stopping || c.scheduler.Solved(), stopping: stopping, dispute: c.results.Dispute()}
+	if now == c.announced {
+		return
+	}
+	c.announced = now
+	for _, s := range c.sessions {
+		s.send(now.message())
+	}
+}
+
+func (a announcement) message() *pb.WorkResponse {
+	return &pb.WorkResponse{Seal: a.seal, Stopping: a.stopping, Dispute: a.dispute}
+}
+
 // carryOut turns an order into messages. The caller holds mu.
 func (c *Coordinator) carryOut(s *session, order *scheduler.Order) {
 	if order.Evict {
@@ -198,17 +226,14 @@ func (c *Coordinator) carryOut(s *session, order *scheduler.Order) {
 		s.end(status.Error(codes.Unavailable, "the worker was silent for too long"))
 		return
 	}
-	if c.config.Store != nil {
-		order.Collect = nil // the worker seals all that it has
-	}
 	s.send(&pb.WorkResponse{
 		Leases: rpc.Map(order.Leases, func(l scheduler.Lease) *pb.Lease {
 			return &pb.Lease{
-				Id: l.ID, Epoch: c.meta.Epoch, Outputs: putRanges(l.Outputs),
+				Id: l.ID, Outputs: putRanges(l.Outputs),
 				Head: rpc.PutRows(l.Block.Head), First: uint32(l.Block.First), Last: uint32(l.Block.Last),
 			}
 		}),
-		Collect: putRanges(order.Collect), Urgent: putRanges(order.Urgent), Release: order.Release,
+		Urgent: putRanges(order.Urgent), Release: order.Release,
 	})
 }
 

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"iter"
@@ -31,17 +32,19 @@ func (s source) SolvedTo() uint64 {
 }
 
 func (s source) Health() query.Health {
-	health := query.Health{Disputed: s.c.results.Meta().Dispute}
+	health := query.Health{Disputed: s.c.results.Dispute()}
 	if isClosed(s.c.failed) && errors.Is(s.c.Err(), failure.ErrDamaged) {
 		health.Damaged = []string{s.c.Err().Error()}
 	}
 	return health
 }
 
+func (s source) Dispute() string { return s.c.results.Dispute() }
+
 func (source) Close() error { return nil }
 
 func (s source) Progress(ctx context.Context) (query.Progress, error) {
-	c, diskBytes := s.c, s.c.results.DiskBytes()
+	c := s.c
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if rpc.IsWatching(ctx) {
@@ -50,12 +53,16 @@ func (s source) Progress(ctx context.Context) (query.Progress, error) {
 	now := c.scheduler.Progress()
 	p := query.Progress{
 		State: query.Running, Plan: c.config.Choice.Plan, RanksDone: now.RanksDone, RanksUncollected: now.RanksUncollected,
-		Blocks: c.config.Choice.Blocks, BlocksDone: now.BlocksDone, LayersDone: now.LayersDone, DiskBytes: diskBytes,
+		Blocks: c.config.Choice.Blocks, BlocksDone: now.BlocksDone, LayersDone: now.LayersDone, DiskBytes: c.diskBytes,
 		Produced: now.Produced, Waiting: c.scheduler.Waiting(), Runs: c.results.Runs(),
 		OpenLayers: rpc.Map(now.Layers, func(l scheduler.LayerProgress) query.LayerStatus { return query.LayerStatus(l) }),
 	}
-	if c.storeTrouble != nil {
-		p.Waiting = "waiting for the store: " + c.storeTrouble.Error()
+	trouble := c.storeTrouble
+	for _, session := range c.sessions {
+		trouble = cmp.Or(trouble, session.storeTrouble)
+	}
+	if trouble != "" {
+		p.Waiting = "waiting for the store: " + trouble
 	}
 	switch {
 	case c.err != nil || isClosed(c.stopped) && !c.scheduler.Done():

@@ -3,7 +3,7 @@
 # directory that RELEASE_SOURCE names.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-release=96a455c
+release=f868215
 
 if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
   echo "with-release: this clone lacks commit $release; try git fetch --unshallow" >&2

@@ -10,9 +10,8 @@ import (
 	"context"
 	"errors"
 	"iter"
-	"log/slog"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -27,7 +26,7 @@ var (
 	ErrInput = failure.ErrInput
 	// ErrNotSolved is a position outside the box, or one not reached yet.
 	ErrNotSolved = failure.ErrNotSolved
-	// ErrDamaged is a missing or corrupt file, which the error names.
+	// ErrDamaged is a missing or corrupt file, which the error names, or a dispute.
 	ErrDamaged = failure.ErrDamaged
 	// ErrTryAgain is a failure that may pass, such as a server that does not answer.
 	ErrTryAgain = failure.ErrTryAgain
@@ -51,65 +50,87 @@ type Summary struct {
 	Digest uint64
 }
 
-// A DB is an open database. It is safe for concurrent use.
+// A DB is an open database. It is safe for concurrent use. It takes no lock, and follows a
+// database that is searched, widened, repaired or replaced.
 type DB struct {
-	mu      sync.RWMutex // keeps Close from cutting a question short
-	engine  *query.Engine
-	board   lattice.Board
-	dispute string
+	follower *query.Follower
+	latest   atomic.Pointer[query.Engine]
+	closed   atomic.Bool
 }
 
-// Open opens a database, finished or not, for reading: a directory, or the http or
-// https address of a published one, from which only what is asked for is fetched. Any
-// number of processes may do so at once, but not while a search is running in that
-// directory.
-// If the database has a Dispute, Open logs a warning through slog.
-func Open(dir string) (*DB, error) {
-	engine, err := query.Open(context.Background(), dir)
+// An Option changes how Open reads a database.
+type Option struct{ allowDisputed bool }
+
+// AllowDisputed reads a database although it has a Dispute.
+func AllowDisputed() Option { return Option{allowDisputed: true} }
+
+// Open opens a database, finished or not, for reading: a directory, or the http or https
+// address of a published one, from which only what is asked for is fetched. Of a running
+// search it sees what has been published, which in a directory is a few seconds behind
+// the last sealed shard. A database with a Dispute is ErrDamaged, unless that is allowed.
+func Open(dir string, options ...Option) (*DB, error) {
+	db := &DB{follower: &query.Follower{Address: dir, AllowDisputed: slices.Contains(options, AllowDisputed())}}
+	engine, err := db.engine()
+	if err == nil {
+		err = engine.Refusal(context.Background())
+	}
 	if err != nil {
 		return nil, err
-	}
-	db := &DB{engine: engine, board: engine.Box().Board, dispute: engine.Health().Disputed}
-	if db.dispute != "" {
-		slog.Warn("answers from this chomp database may be wrong", "db", dir, "dispute", db.dispute)
 	}
 	return db, nil
 }
 
-// Close releases the database's files.
-func (db *DB) Close() error {
-	db.mu.Lock()
-	defer db.mu.Unlock()
-	engine := db.engine
-	if engine == nil {
-		return nil
+func (db *DB) engine() (*query.Engine, error) {
+	if db.closed.Load() {
+		return nil, errClosed
 	}
-	db.engine = nil
-	return engine.Close()
+	current, err := db.follower.Current(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	engine := current.(*query.Engine) // the follower dials nobody
+	if db.latest.Load() != engine {
+		db.latest.Store(engine)
+	}
+	return engine, nil
+}
+
+// lastKnown is for the methods that cannot fail.
+func (db *DB) lastKnown() *query.Engine {
+	_, _ = db.engine() // the next question gives any error
+	return db.latest.Load()
+}
+
+// Close ends the use of the database.
+func (db *DB) Close() error {
+	db.closed.Store(true)
+	return db.follower.Close()
 }
 
 // Box returns the size of the database's box, with rows <= cols.
-func (db *DB) Box() (rows, cols int) { return db.board.Rows, db.board.Cols }
+func (db *DB) Box() (rows, cols int) {
+	box := db.lastKnown().Box()
+	return box.Rows, box.Cols
+}
 
 // Shape returns the row lengths of the position under which all are solved. Box gives
 // only its bounds, unless the rows are equal.
-func (db *DB) Shape() []int { return db.board.Position() }
+func (db *DB) Shape() []int { return db.lastKnown().Box().Position() }
 
 // Dispute says how two workers disagreed during the search, or is "". Until a repair
 // settles it, any answer may be wrong.
-func (db *DB) Dispute() string { return db.dispute }
+func (db *DB) Dispute() string { return db.lastKnown().Health().Disputed }
 
 // ParsePosition reads a position as people write it: 5,5,3, "(5 5 3)", 5^2,3, or a
 // board such as 8x10. Its error is ErrInput.
 func ParsePosition(text string) ([]int, error) { return notation.ParsePosition(text, notation.Rows) }
 
 func ask[T any](db *DB, question func(context.Context, *query.Engine) (T, error)) (answer T, err error) {
-	db.mu.RLock()
-	defer db.mu.RUnlock()
-	if db.engine == nil {
-		return answer, errClosed
+	engine, err := db.engine()
+	if err != nil {
+		return answer, err
 	}
-	return question(context.Background(), db.engine)
+	return question(context.Background(), engine)
 }
 
 // IsP reports whether the player to move loses a position. It takes one look-up.
@@ -162,12 +183,13 @@ func (db *DB) Summary(rows, cols int) (Summary, error) {
 func (db *DB) PPositions(rows, cols int) iter.Seq2[[]int, error] {
 	return func(yield func([]int, error) bool) {
 		errEnough := errors.New("the loop has ended")
-		// No lock is held over the loop's body. If that closes the files, a read fails.
-		engine, err := ask(db, func(_ context.Context, e *query.Engine) (*query.Engine, error) { return e, nil })
+		engine, err := db.engine()
 		if err == nil {
 			err = engine.Export(context.Background(), query.All(lattice.Board{Rows: rows, Cols: cols}), func(p lattice.Position) error {
 				if !yield(slices.Clone(p), nil) {
 					return errEnough
+				} else if db.closed.Load() {
+					return errClosed
 				}
 				return nil
 			})

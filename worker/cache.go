@@ -30,3 +30,9 @@ func (c *cache) add(ctx context.Context, s *segment.Segment) *segment.Segment {
 	c.memory.Add(s.Range, s, s.Bytes)
 	return s
 }
+
+// clear also takes away the room in memory.
+func (c *cache) clear() {
+	c.disk.Clear()
+	c.memory.SetLimit(0)
+}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"time"
 
 	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -12,9 +11,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/segment"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
-
-// syncEvery is how often a worker checks its files, and its manifest catches up.
-const syncEvery = 2 * time.Second
 
 var errDraining = errors.New("the worker is draining")
 
@@ -33,7 +29,7 @@ func (s *session) work(l *lease) {
 		s.results <- result{l, segments}
 	case errors.Is(err, errDraining):
 		s.reports.advance(l, pb.LeaseReport_STAGE_RETURNED)
-	case damaged && s.Shared != nil: // the database itself is damaged
+	case damaged && s.Database != nil: // the database itself is damaged
 		s.giveUp(err)
 		s.reports.advance(l, pb.LeaseReport_STAGE_RETURNED)
 	case damaged:
@@ -49,11 +45,15 @@ func (s *session) compute(l *lease) (segments []*segment.Segment, err error) {
 	if !s.box.HasBlock(l.block) {
 		return nil, fmt.Errorf("it is not a block of %v", s.box.Board)
 	}
-	s.sources.prefetch(s.accepting, l.block)
+	elsewhere := s.Database
+	if elsewhere == nil {
+		elsewhere = &s.sources
+		s.sources.prefetch(s.accepting, l.block)
+	}
 	// With every core computing, the saver and the link would have to wait for Go to
 	// preempt a thread, were it not to yield.
 	whole, err := s.pool.Compute(s.computing, compute.Job{
-		Ranks: s.box.BlockRanks(l.block), Sources: segment.Or(s.dir, &s.sources), Producer: s.name,
+		Ranks: s.box.BlockRanks(l.block), Sources: segment.Or(s.folder, elsewhere), Producer: s.name,
 		Begin: func() error {
 			if s.accepting.Err() != nil {
 				return errDraining
@@ -84,12 +84,12 @@ func (s *session) discardDamagedSources(l *lease) {
 	s.cache.disk.Clear() // the damage may as well be there
 	var checked lattice.Range
 	for source := range s.box.Sources(l.block) {
-		for held := range s.dir.Held(source) {
+		for held := range s.folder.Entries(source) {
 			if held.Range == checked {
 				continue
 			}
 			checked = held.Range
-			if _, err := s.dir.Load(s.computing, held.Range); errors.Is(err, failure.ErrDamaged) {
+			if _, err := held.Load(s.computing); errors.Is(err, failure.ErrDamaged) {
 				s.discard(held.Range, err)
 			}
 		}
@@ -98,20 +98,8 @@ func (s *session) discardDamagedSources(l *lease) {
 
 // saveResults commits results in groups, off the compute threads.
 func (s *session) saveResults() {
-	ticker := time.NewTicker(syncEvery)
-	defer ticker.Stop()
-	for {
-		select {
-		case first, more := <-s.results:
-			if !more {
-				return
-			}
-			s.save(first)
-		case <-ticker.C:
-			if err := s.dir.Sync(); err != nil {
-				s.giveUp(err)
-			}
-		}
+	for first := range s.results {
+		s.save(first)
 	}
 }
 
@@ -121,7 +109,7 @@ func (s *session) save(first result) {
 		next := <-s.results
 		group, segments = append(group, next), append(segments, next.segments...)
 	}
-	err := s.dir.Put(segments...)
+	err := s.folder.Put(segments...)
 	if err != nil {
 		s.giveUp(err)
 	}
@@ -132,7 +120,5 @@ func (s *session) save(first result) {
 			s.reports.advance(r.lease, pb.LeaseReport_STAGE_DONE, r.segments...)
 		}
 	}
-	if s.sealer != nil {
-		s.sealer.saved(segments)
-	}
+	s.sealer.wake.raise()
 }

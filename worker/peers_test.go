@@ -5,8 +5,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -25,8 +26,8 @@ func (r *rig) expectRoute(l *link, when string, peer *holder, wantPeer, wantCoor
 func TestABusyPeerIsNotSetAside(t *testing.T) {
 	withRig(t, func(t *testing.T, r *rig) {
 		// This is a real worker's service, with every slot taken.
-		dir, err := shard.Open(t.TempDir(), shard.Options{Write: true, New: shard.Meta{Search: searchID, Board: r.box.Board}})
-		must(t, err)
+		dir := chomptest.Value(catalog.NewFolder(t.TempDir()))
+		chomptest.Value(dir.Join(r.search(), ""))
 		defer func() { must(t, dir.Close()) }()
 		busy := &worker{serving: rpc.NewGate(servingSlots)}
 		busy.use(dir)

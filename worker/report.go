@@ -25,7 +25,7 @@ const (
 
 // A lease is a block that the worker has been given.
 type lease struct {
-	id, epoch uint64
+	id        uint64
 	block     lattice.Block
 	outputs   []lattice.Range
 	positions atomic.Uint64 // done so far
@@ -38,11 +38,12 @@ type lease struct {
 // A reporter gathers what the coordinator has yet to hear, so that it travels in
 // batches.
 type reporter struct {
-	mu     sync.Mutex
-	leases []*lease
-	held   []segment.Info
-	lost   []lattice.Range
-	wake   signal
+	mu           sync.Mutex
+	leases       []*lease
+	held         []segment.Info
+	lost         []lattice.Range
+	storeTrouble string
+	wake         signal
 }
 
 // A signal wakes one loop. Raising it again before the loop wakes does nothing.
@@ -59,7 +60,7 @@ func (r *reporter) init() { r.wake = make(signal, 1) }
 
 func (r *reporter) open(granted *pb.Lease) *lease {
 	l := &lease{
-		id: granted.GetId(), epoch: granted.GetEpoch(), stage: pb.LeaseReport_STAGE_WAITING,
+		id: granted.GetId(), stage: pb.LeaseReport_STAGE_WAITING,
 		block:   lattice.Block{Head: rpc.Rows(granted.GetHead()), First: rpc.Int(granted.GetFirst()), Last: rpc.Int(granted.GetLast())},
 		outputs: rpc.Map(granted.GetOutputs(), rpc.Range),
 	}
@@ -87,11 +88,18 @@ func (r *reporter) fail(l *lease, err error) {
 	r.advance(l, pb.LeaseReport_STAGE_FAILED)
 }
 
-func (r *reporter) lose(ranks lattice.Range) {
+func (r *reporter) lose(ranks ...lattice.Range) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.lost = append(r.lost, ranks)
+	r.lost = append(r.lost, ranks...)
 	r.wake.raise()
+}
+
+// waitForStore says why, or with "" that the wait is over.
+func (r *reporter) waitForStore(why string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.storeTrouble = fmt.Sprintf("%.1000s", strings.ToValidUTF8(why, "?"))
 }
 
 // idle reports whether every lease has ended.
@@ -106,9 +114,9 @@ func (r *reporter) take() *pb.WorkRequest {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	request := &pb.WorkRequest{
-		Held: rpc.Map(r.held, rpc.PutInfo), Lost: rpc.Map(r.lost, rpc.PutRange),
+		Held: rpc.Map(r.held, rpc.PutInfo), Lost: rpc.Map(r.lost, rpc.PutRange), StoreTrouble: r.storeTrouble,
 		Leases: rpc.Map(r.leases, func(l *lease) *pb.LeaseReport {
-			return &pb.LeaseReport{Id: l.id, Epoch: l.epoch, Stage: l.stage, PositionsDone: l.positions.Load(), Error: l.problem}
+			return &pb.LeaseReport{Id: l.id, Stage: l.stage, PositionsDone: l.positions.Load(), Error: l.problem}
 		}),
 	}
 	r.held, r.lost = nil, nil
@@ -126,7 +134,7 @@ func (s *session) sendReports() {
 		return s.stream.Send(request) == nil
 	}
 	listed := &pb.WorkRequest{}
-	for held := range s.dir.Held(lattice.AllRanks) {
+	for held := range s.folder.Entries(lattice.AllRanks) {
 		listed.Held = append(listed.Held, rpc.PutInfo(held.Info))
 		if len(listed.Held) == heldPerMessage {
 			send(listed) // if the stream has ended, so will the next

@@ -14,11 +14,14 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/test/bufconn"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -149,7 +152,7 @@ func (r *rig) Work(stream pb.Coordinator_WorkServer) error {
 	}
 	l := &link{first.GetHello(), make(chan *pb.WorkRequest, 1000), make(chan *pb.WorkResponse, 10), make(chan struct{}), make(chan error, 1)}
 	l.orders <- &pb.WorkResponse{Welcome: &pb.Welcome{
-		Protocol: rpc.Protocol, SearchId: searchID, Rows: uint32(r.box.Rows), Cols: uint32(r.box.Cols), BlockSize: 1000,
+		Protocol: rpc.Protocol, Search: record.Encode(r.search()), NoCollect: true, SealSegments: 2, SealBytes: 1 << 20,
 		Threads: 1, CacheBytes: 1 << 20, TimeoutMs: uint64(workerTimeout.Milliseconds()),
 	}}
 	r.sessions <- l
@@ -174,6 +177,10 @@ func (r *rig) Work(stream pb.Coordinator_WorkServer) error {
 		}
 	}
 	return err
+}
+
+func (r *rig) search() catalog.Identity {
+	return catalog.Identity{Label: shard.Label{Search: searchID, Board: r.box.Board, BlockSize: 1000}}
 }
 
 func (r *rig) ranksOf(slice int) lattice.Range {

@@ -1,200 +1,201 @@
 package worker
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"time"
 
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
+	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
-// sealPoll is how soon a sealer sees that its leases have ended in some other way than by saving.
-const sealPoll = 100 * time.Millisecond
+const (
+	// sealPoll is how soon a sealer sees that its leases have ended in some other way than by saving.
+	sealPoll = 100 * time.Millisecond
+	// checkEvery is how often it makes sure that the worker's files are still there.
+	checkEvery = 2 * time.Second
+)
 
-// A sealer puts the worker's shards in the store: each when it is large or old enough,
-// and all of them when the worker drains or no work is left.
+// A sealer seals the worker's open shard when that is large or old enough, when the worker
+// drains, and when no work is left. Then it hands it over.
 type sealer struct {
 	*session
-	store  place.Place
-	closed []string // shards from before this session
-	safe   []safeShard
-	wake   signal
-
-	mu      sync.Mutex
-	bytes   uint64    // saved since shards were last closed
-	since   time.Time // the first of them
-	hurried bool
+	wake       signal
+	noMoreWork atomic.Bool
+	handedOver []*shard.Shard // the oldest first
 }
 
-type safeShard struct {
-	name  string
-	bytes uint64
-}
-
-// newSealer makes sure that the store's address means the same here as on the coordinator.
-// Once it has, a store that is away at a later joining is waited for like any other time.
-func newSealer(s *session) (*sealer, error) {
-	store, err := place.Open(s.welcome.GetStore())
-	if err != nil {
-		return nil, err
-	}
-	if s.knownStore != s.welcome.GetStore() {
-		if err := sealed.Expect(s.linked, store, s.welcome.GetSearchId()); err != nil {
-			return nil, err
-		}
-		s.knownStore = s.welcome.GetStore()
-	}
-	return &sealer{session: s, store: store, wake: make(signal, 1)}, nil
-}
-
-func (s *sealer) saved(segments []*segment.Segment) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.bytes == 0 {
-		s.since = time.Now()
-	}
-	for _, each := range segments {
-		s.bytes += each.Bytes
-	}
-	s.wake.raise()
-}
-
-func (s *sealer) hurry() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.hurried = true
-	s.wake.raise()
-}
-
-// takeIfDue reports whether it is time to seal, and if so starts counting anew.
-func (s *sealer) takeIfDue() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	ending := (s.hurried || s.accepting.Err() != nil) && s.reports.idle()
-	due := s.bytes > 0 && (ending || s.bytes >= s.welcome.GetSealBytes() || time.Since(s.since) >= sealed.SealEvery)
-	if due {
-		s.bytes = 0
-	}
-	return due
-}
-
-// run seals until the session ends. If the store cannot be written, the worker leaves
+// run seals until the session ends. If a shard cannot be handed over, the worker leaves
 // with its results still on its disk.
 func (s *sealer) run() {
 	poll := time.NewTicker(sealPoll)
 	defer poll.Stop()
-	err := s.sealAll(s.closed)
-	for err == nil && s.linked.Err() == nil {
+	err := s.handOverEarlier()
+	for checkAt := time.Now().Add(checkEvery); err == nil && s.linked.Err() == nil; {
 		select {
 		case <-s.wake:
 		case <-poll.C:
 		case <-s.linked.Done():
 		}
-		if s.takeIfDue() {
-			err = s.sealAll(s.dir.CloseShards())
+		if s.isDue() {
+			err = s.sealAndHandOver()
+		} else if time.Now().After(checkAt) {
+			err, checkAt = s.folder.Check(s.linked), time.Now().Add(checkEvery)
 		}
 	}
-	if s.linked.Err() == nil {
-		s.giveUp(fmt.Errorf("%w; the results stay in %s, and the same command goes on", err, s.dir.Path()))
-		s.unlink(err)
+	if s.linked.Err() != nil {
+		return
+	}
+	if errors.Is(err, failure.ErrTryAgain) && s.patient.Err() != nil {
+		err = failure.Mark(failure.ErrInterrupted, err)
+	}
+	if !errors.Is(err, failure.ErrDamaged) {
+		err = fmt.Errorf("%w; the results stay in %s, and the same command goes on", err, s.folder.Address())
+	}
+	s.giveUp(err)
+	s.unlink(err)
+}
+
+func (s *sealer) isDue() bool {
+	ending := (s.noMoreWork.Load() || s.accepting.Err() != nil) && s.reports.idle()
+	segments, bytes, age := s.folder.Unsealed()
+	full := uint64(segments) >= s.welcome.GetSealSegments() || bytes >= s.welcome.GetSealBytes()
+	return segments > 0 && (ending || full || age >= catalog.SealEvery)
+}
+
+func (s *sealer) seal() error {
+	gone, err := s.folder.Seal(context.WithoutCancel(s.linked))
+	s.lose(gone)
+	return err
+}
+
+func (s *sealer) lose(gone []lattice.Range) {
+	if len(gone) > 0 {
+		s.Log.Warn("discarding a damaged segment", "segments", len(gone), "first", gone[0].String())
+		s.reports.lose(gone...)
 	}
 }
 
-func (s *sealer) sealAll(names []string) error {
-	for _, name := range names {
-		if slices.ContainsFunc(s.safe, func(safe safeShard) bool { return safe.name == name }) {
-			continue
-		}
-		infos := s.dir.In(name)
-		if !slices.Contains(s.closed, name) || !s.inStore(infos) {
-			if err := s.seal(name); err != nil {
-				return err
-			}
-		}
-		safe := safeShard{name: name}
-		for _, info := range infos {
-			safe.bytes += info.Bytes
-		}
-		s.safe = append(s.safe, safe)
+// end seals what was saved as the session ended, so that the next begins with no open shard.
+func (s *sealer) end() {
+	err := s.seal()
+	if s.Folder != nil { // nobody would read these again
+		err = errors.Join(err, s.evictDownTo(0))
 	}
-	return s.evict()
+	if err != nil {
+		s.giveUp(err)
+	}
 }
 
-// inStore spares a worker that joins again the sealing of what it has sealed.
-func (s *sealer) inStore(infos []segment.Info) bool {
-	for part := range slices.Chunk(infos, rangesToLocate) {
-		locations, err := s.sources.locate(s.linked, rpc.Map(part, func(info segment.Info) lattice.Range { return info.Range }))
-		if err != nil || !slices.EqualFunc(locations, part, func(l *pb.Location, info segment.Info) bool {
-			return l.GetShard() != "" && rpc.Info(l.GetSegment()).Agrees(info)
-		}) {
+func (s *sealer) sealAndHandOver() error {
+	before := len(s.folder.Sealed())
+	if err := s.seal(); err != nil || s.welcome.GetNoCollect() {
+		return err
+	}
+	return s.handOver(s.folder.Sealed()[before])
+}
+
+// handOverEarlier deals with the shards from before this session.
+func (s *sealer) handOverEarlier() error {
+	if s.welcome.GetNoCollect() {
+		return nil
+	}
+	for _, listing := range s.folder.Sealed() {
+		if s.isCollected(listing) {
+			s.handedOver = append(s.handedOver, listing.Shard)
+		} else if err := s.handOver(listing); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *sealer) isCollected(listing shard.Listing) bool {
+	collected := func(l *pb.Location, e *shard.Entry) bool {
+		return l.GetShard() != "" && rpc.Info(l.GetSegment()).Agrees(e.Info)
+	}
+	for part := range slices.Chunk(listing.Entries, rangesToLocate) {
+		locations, err := s.sources.locate(s.linked, rpc.Map(part, func(e *shard.Entry) lattice.Range { return e.Range }))
+		if err != nil || !slices.EqualFunc(locations, part, collected) {
 			return false
 		}
 	}
 	return true
 }
 
-func (s *sealer) seal(local string) error {
-	export, err := s.dir.Export(s.linked, local)
-	if err != nil {
+// handOver returns once the database has a copy that has been read back whole.
+func (s *sealer) handOver(listing shard.Listing) error {
+	name := listing.Shard.Name
+	err := s.patiently(func() error {
+		spoiled := s.deliver(listing.Shard, name)
+		if !errors.Is(spoiled, failure.ErrDamaged) || s.Database != nil {
+			return spoiled
+		}
+		// Either the copy or the original has rotted.
+		again, gone, err := s.folder.Reseal(s.linked, listing)
+		s.lose(gone)
+		listing, name = again, shard.NewSealedName()
+		return cmp.Or(err, failure.TryAgain("the copy of a shard did not read back: %s", spoiled.Error()))
+	})
+	switch {
+	case err != nil:
 		return err
-	}
-	for _, ranks := range export.Damaged {
-		s.discard(ranks, failure.Damaged("%s: segment %v cannot be read back", local, ranks))
-	}
-	if len(export.Sound) == 0 {
+	case s.Database != nil: // the file is now the database's
+		s.folder.Forget(listing.Shard)
 		return nil
 	}
-	var name string
-	return s.patiently(s.linked, func() error {
-		if name == "" {
-			put, err := sealed.Seal(s.linked, s.store, s.welcome.GetSearchId(), int(s.welcome.GetStamp()), export)
-			if err != nil {
-				return err
-			}
-			name = put
-		}
-		_, err := pb.NewStoreClient(s.conn).Admit(s.linked, &pb.AdmitRequest{SearchId: s.welcome.GetSearchId(), StoreId: s.id, Shard: name})
-		if status.Code(err) == codes.DataLoss { // it is half written, gone, or not yet to be seen from there
-			name = ""
-			return failure.TryAgain("the coordinator cannot read what was sealed: %s", rpc.Error(err).Error())
-		}
-		return rpc.Error(err)
-	})
+	s.handedOver = append(s.handedOver, listing.Shard)
+	return s.evictDownTo(s.cache.disk.Limit() / 2)
 }
 
-// patiently outwaits a store that is full, slow or away, for as long as it would a coordinator.
-func (s *sealer) patiently(ctx context.Context, try func() error) error {
-	var remindAt time.Time
-	return sealed.Patiently(ctx, s.WaitTimeout, func(err error) {
-		if time.Now().After(remindAt) {
-			s.Log.Warn("waiting for the store", "error", err)
-			remindAt = time.Now().Add(remindEvery)
-		}
-	}, try)
-}
-
-// evict deletes the oldest sealed shards, once they outgrow their share of the disk.
-func (s *sealer) evict() error {
-	var total uint64
-	for _, safe := range s.safe {
-		total += safe.bytes
-	}
-	for total > s.cache.disk.Limit()/2 {
-		if err := s.dir.Evict(s.safe[0].name); err != nil {
+// deliver puts a shard in the store, or sends it, unless it lies in the database already.
+func (s *sealer) deliver(own *shard.Shard, name string) error {
+	ctx, cancel := context.WithCancel(s.linked)
+	defer cancel()
+	if s.store != nil {
+		if err := s.store.Shard(name, own.Bytes, own.Stamp).Write(ctx, own.Reader(ctx)); err != nil {
 			return err
 		}
-		total, s.safe = total-s.safe[0].bytes, s.safe[1:]
+	}
+	stream, err := pb.NewCoordinatorClient(s.conn).HandOver(ctx)
+	if err != nil {
+		return rpc.Error(err)
+	}
+	err = stream.Send(&pb.HandOverRequest{SearchId: s.search.Search, WorkerId: s.id, Shard: name, Bytes: uint64(own.Bytes)})
+	inPlace := s.store != nil || s.Database != nil
+	for sent := int64(0); err == nil && !inPlace && sent < own.Bytes; sent += rpc.PieceBytes {
+		data := make([]byte, min(own.Bytes-sent, rpc.PieceBytes))
+		if _, err := own.Reader(ctx).ReadAt(data, sent); err != nil {
+			return err
+		}
+		err = stream.Send(&pb.HandOverRequest{Data: data})
+	}
+	_, err = stream.CloseAndRecv() // it gives the reason for a failed Send
+	return rpc.Error(err)
+}
+
+// evictDownTo deletes the oldest shards that a store has too. Without one, the workers
+// are the database's only other copy, and keep all.
+func (s *sealer) evictDownTo(bytes uint64) error {
+	var total uint64
+	for _, each := range s.handedOver {
+		total += uint64(each.Bytes)
+	}
+	for s.store != nil && total > bytes {
+		oldest := s.handedOver[0]
+		s.handedOver = s.handedOver[1:]
+		total -= uint64(oldest.Bytes)
+		if err := s.folder.Delete(oldest); err != nil {
+			return err
+		}
 	}
 	return nil
 }

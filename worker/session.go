@@ -10,10 +10,12 @@ import (
 
 	"google.golang.org/grpc"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
@@ -36,7 +38,9 @@ var (
 // A session is one Work stream, with the leases that came over it.
 type session struct {
 	*worker
-	dir     *shard.Dir
+	folder  *catalog.Folder
+	search  catalog.Identity
+	store   *shard.Files // nil without one
 	box     *lattice.Box
 	welcome *pb.Welcome
 	name    string
@@ -46,15 +50,16 @@ type session struct {
 	linked    context.Context // ends with the stream
 	accepting context.Context // ends with it too, or when the worker drains
 	computing context.Context // ends finishGrace after it
+	patient   context.Context // for the store; ends soon after a drain or a stop begins
 	drain     context.CancelFunc
+	hurry     context.CancelFunc // begins the end of patient
 	unlink    context.CancelCauseFunc
 
 	pool      *compute.Pool
 	results   chan result
 	reports   reporter
 	sources   sources
-	pushes    pusher
-	sealer    *sealer // nil without a store
+	sealer    *sealer
 	cpuBefore float64
 
 	mu    sync.Mutex
@@ -89,6 +94,11 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 		s.drain()
 	})()
 	context.AfterFunc(s.accepting, func() { time.AfterFunc(drainTimeout, func() { unlink(errSilent) }) })
+	hurried, hurry := context.WithCancel(s.accepting)
+	patient, losePatience := context.WithCancel(linked)
+	s.patient, s.hurry = patient, hurry
+	context.AfterFunc(hurried, func() { time.AfterFunc(finishGrace, losePatience) })
+	defer hurry()
 	var stopComputing context.CancelFunc
 	s.computing, stopComputing = context.WithCancel(context.WithoutCancel(ctx))
 	defer stopComputing()
@@ -102,6 +112,7 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 	leases.Wait()
 	close(s.results)
 	helpers.Wait()
+	s.sealer.end()
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	err = context.Cause(linked)
@@ -111,7 +122,7 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 	case errors.Is(err, errReleased):
 		if s.welcome.GetNoCollect() {
 			w.Log.Warn("the results were not collected: keep this directory, or they must be computed again", "data", w.Data)
-			if err := s.dir.Audit(); err != nil {
+			if err := s.folder.Check(context.WithoutCancel(ctx)); err != nil {
 				return true, finalError{err}
 			}
 		}
@@ -124,12 +135,11 @@ func (w *worker) runSession(ctx context.Context) (joined bool, err error) {
 // join says hello, and takes on the search that the welcome describes.
 func (s *session) join() (err error) {
 	hello := &pb.Hello{
-		Protocol: rpc.Protocol, NewestProtocol: rpc.NewestProtocol, StoreId: s.id, Incarnation: s.incarnation, Name: s.Name,
-		Address: s.Advertise, Threads: uint32(s.Threads), MemoryBytes: s.Memory,
-		Checksums: true, InProcess: s.Shared != nil, Host: shard.Hostname(), FreeMemoryBytes: s.freeMemory,
+		Protocol: rpc.Protocol, WorkerId: s.id, Incarnation: s.incarnation, Name: s.Name, Address: s.Advertise,
+		Threads: uint32(s.Threads), MemoryBytes: s.Memory, InProcess: s.Folder != nil, Host: catalog.Hostname(), FreeMemoryBytes: s.freeMemory,
 	}
-	if dir := s.worker.dir.Load(); dir != nil {
-		hello.SearchId = dir.Meta().Search
+	if folder := s.data.Load(); folder != nil && folder.Identity().Search != "" {
+		hello.Search, hello.Dispute = record.Encode(folder.Identity()), folder.Dispute()
 	}
 	s.stream, err = pb.NewCoordinatorClient(s.conn).Work(s.linked)
 	if err != nil {
@@ -140,49 +150,46 @@ func (s *session) join() (err error) {
 	if err != nil {
 		return err
 	}
-
 	s.welcome = response.GetWelcome()
-	s.name = cmp.Or(s.welcome.GetName(), s.Name)
-	if version := s.welcome.GetProtocol(); version < rpc.Protocol || version > rpc.NewestProtocol {
-		return finalError{fmt.Errorf("the coordinator speaks protocol version %d and this worker version %d: run the same release of chomp on both", version, rpc.NewestProtocol)}
-	}
-	if threads := rpc.Int(s.welcome.GetThreads()); threads < 1 || threads > s.Threads || s.welcome.GetTimeoutMs() == 0 {
-		return finalError{errors.New("the coordinator's welcome is malformed")}
-	}
-	s.box, err = lattice.NewBox(rpc.Board(s.welcome))
-	if err == nil && s.welcome.GetStore() != "" {
-		s.sealer, err = newSealer(s)
-		if errors.Is(err, failure.ErrTryAgain) || s.linked.Err() != nil {
-			return err
-		}
-	}
-	if err == nil {
-		err = s.adopt(s.linked, s.welcome, s.box)
-	}
-	if err != nil {
+	err = s.takeWelcome()
+	if err != nil && !errors.Is(err, failure.ErrTryAgain) && s.linked.Err() == nil {
 		return finalError{err}
 	}
-	s.dir = s.worker.dir.Load()
-	return nil
+	return err
 }
 
-// start sets the threads, the saver, the reporter and the pusher going.
+func (s *session) takeWelcome() (err error) {
+	if version := s.welcome.GetProtocol(); version != rpc.Protocol {
+		const advice = "run the same release of chomp on both"
+		return fmt.Errorf("the coordinator speaks protocol version %d and this worker version %d: %s", version, rpc.Protocol, advice)
+	}
+	threads := rpc.Int(s.welcome.GetThreads())
+	if threads < 1 || threads > s.Threads || s.welcome.GetTimeoutMs() == 0 || record.Decode(s.welcome.GetSearch(), &s.search) != nil {
+		return errors.New("the coordinator's welcome is malformed")
+	}
+	s.name = cmp.Or(s.welcome.GetName(), s.Name)
+	s.box, err = lattice.NewBox(s.search.Board)
+	if err == nil && s.welcome.GetStore() != "" {
+		err = s.findStore()
+	}
+	if err != nil {
+		return err
+	}
+	s.folder, err = s.fitData(s.linked, s.search, s.welcome)
+	return err
+}
+
+// start sets the threads, the saver, the reporter and the sealer going.
 func (s *session) start(helpers *sync.WaitGroup) {
 	threads := rpc.Int(s.welcome.GetThreads())
-	s.pool, s.results = compute.NewPool(s.box, s.welcome.GetBlockSize(), threads), make(chan result, 4*threads)
+	s.pool, s.results = compute.NewPool(s.box, s.search.BlockSize, threads), make(chan result, 4*threads)
 	s.reports.init()
-	s.pushes.init()
 	s.sources.init(s)
-	if s.sealer != nil {
-		s.sealer.closed = s.dir.CloseShards() // before anything more is saved
-	}
+	s.sealer = &sealer{session: s, wake: make(signal, 1)}
 	s.current.Store(s)
 	helpers.Go(s.saveResults)
 	helpers.Go(s.sendReports)
-	helpers.Go(s.pushSegments)
-	if s.sealer != nil {
-		helpers.Go(s.sealer.run)
-	}
+	helpers.Go(s.sealer.run)
 }
 
 // receive acts on the coordinator's messages, and returns why they have ended.
@@ -197,9 +204,20 @@ func (s *session) receive(leases *sync.WaitGroup, heard func()) error {
 			l := s.reports.open(granted)
 			leases.Go(func() { s.work(l) })
 		}
-		s.pushes.add(rpc.Map(response.GetCollect(), rpc.Range), rpc.Map(response.GetUrgent(), rpc.Range))
-		if response.GetSeal() && s.sealer != nil {
-			s.sealer.hurry()
+		for _, ranks := range response.GetUrgent() {
+			leases.Go(func() { s.relay(rpc.Range(ranks)) })
+		}
+		if response.GetSeal() {
+			s.sealer.noMoreWork.Store(true)
+			s.sealer.wake.raise()
+		}
+		if response.GetStopping() {
+			s.hurry()
+		}
+		if dispute := response.GetDispute(); dispute != "" {
+			if err := s.folder.RememberDispute(dispute); err != nil {
+				s.giveUp(err)
+			}
 		}
 		if response.GetRelease() {
 			return errReleased

@@ -18,7 +18,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -26,7 +25,7 @@ const (
 	fetchesAtOnce  = 4
 	rangesToLocate = 2048
 
-	// busyRounds of busy peers are waited out, where the store has no copy yet, before
+	// busyRounds of busy peers are waited out, where the database has no copy yet, before
 	// the coordinator is troubled.
 	busyRounds = 3
 
@@ -86,7 +85,7 @@ func (s *sources) prefetch(ctx context.Context, block lattice.Block) {
 
 // absent returns the parts of a range that are neither in the shards nor cached.
 func (s *sources) absent(r lattice.Range) (parts []lattice.Range) {
-	for _, gap := range s.dir.Gaps(r) {
+	for _, gap := range s.folder.Gaps(r) {
 		for gap.Lo < gap.Hi {
 			cached := s.cache.at(gap.Lo)
 			if cached == nil {
@@ -120,7 +119,7 @@ func (s *sources) Find(ctx context.Context, rank uint64) (*segment.Segment, erro
 }
 
 func (s *sources) locate(ctx context.Context, ranges []lattice.Range) ([]*pb.Location, error) {
-	response, err := pb.NewCoordinatorClient(s.conn).Locate(ctx, &pb.LocateRequest{SearchId: s.welcome.GetSearchId(), Ranges: rpc.Map(ranges, rpc.PutRange)})
+	response, err := pb.NewCoordinatorClient(s.conn).Locate(ctx, &pb.LocateRequest{SearchId: s.search.Search, Ranges: rpc.Map(ranges, rpc.PutRange)})
 	return response.GetLocations(), err
 }
 
@@ -144,27 +143,34 @@ func (s *sources) fetch(ctx context.Context, location *pb.Location) (*segment.Se
 
 // download tries a segment's holders, then the store, and then the coordinator.
 func (s *sources) download(ctx context.Context, location *pb.Location, want segment.Info) (*segment.Segment, error) {
-	for round, again := 1, true; again; round++ {
-		again = false
+	inStore := s.store != nil && location.GetShard() != ""
+	for round := 1; round <= busyRounds; round++ {
+		anyBusy := false
 		for _, address := range location.GetAddresses() {
 			fetched, err := s.fetchFromPeer(ctx, address, want)
 			if err == nil || ctx.Err() != nil {
 				return fetched, err
 			}
-			again = again || errors.Is(err, rpc.ErrBusy) && s.sealer != nil && location.GetShard() == "" && round < busyRounds
+			anyBusy = anyBusy || errors.Is(err, rpc.ErrBusy)
+		}
+		if !anyBusy || location.GetShard() != "" {
+			break
 		}
 	}
-	if s.sealer != nil && location.GetShard() != "" {
+	if inStore {
 		return s.fetchFromStore(ctx, location, want)
 	}
 	return s.fetchFrom(ctx, s.conn, "the coordinator", want, coordinatorIdle)
 }
 
 func (s *sources) fetchFromStore(ctx context.Context, location *pb.Location, want segment.Info) (fetched *segment.Segment, err error) {
-	located := shard.Located{Info: want, Offset: int64(location.GetOffset())}
-	located.Bytes = location.GetSealedBytes()
-	err = s.sealer.patiently(ctx, func() (err error) {
-		fetched, err = sealed.Fetch(ctx, s.sealer.store, location.GetShard(), located)
+	if !shard.IsSealedName(location.GetShard()) {
+		return nil, fmt.Errorf("%.64q is not the name of a sealed shard", location.GetShard())
+	}
+	want.Bytes = location.GetSealedBytes()
+	stored := shard.Entry{Located: shard.Located{Info: want, Offset: int64(location.GetOffset())}, Shard: s.store.Shard(location.GetShard(), 0, 0)}
+	err = s.patiently(func() (err error) {
+		fetched, err = stored.Load(ctx)
 		return err
 	})
 	if errors.Is(err, failure.ErrDamaged) {
@@ -198,7 +204,7 @@ func (s *sources) fetchFrom(wanted context.Context, conn *grpc.ClientConn, name 
 	watchdog := time.AfterFunc(idle, cancel)
 	defer watchdog.Stop()
 	assembly := rpc.Assembly{Want: want, Origin: name}
-	stream, err := pb.NewSegmentsClient(conn).Fetch(ctx, &pb.FetchRequest{SearchId: s.welcome.GetSearchId(), Range: rpc.PutRange(want.Range)})
+	stream, err := pb.NewSegmentsClient(conn).Fetch(ctx, &pb.FetchRequest{SearchId: s.search.Search, Range: rpc.PutRange(want.Range)})
 	for err == nil {
 		var response *pb.FetchResponse
 		response, err = stream.Recv()

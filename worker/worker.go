@@ -17,10 +17,13 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
-	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/rpc"
+	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -42,9 +45,10 @@ type Config struct {
 
 	// Data is the worker's directory. It is made when the worker first joins.
 	Data string
-	// Shared, in place of Data, is the directory of a coordinator in this process,
-	// which opens and closes it.
-	Shared *shard.Dir
+	// Folder, in place of Data, is in the directory of a coordinator in this process, which
+	// closes it. Database is that coordinator's, if the directory is where its shards belong.
+	Folder   *catalog.Folder
+	Database segment.Finder
 
 	// Listener, if not nil, is where peers fetch. Advertise is the address that
 	// they are given; the coordinator fills in an empty host.
@@ -65,35 +69,35 @@ type Config struct {
 type worker struct {
 	Config
 	id, incarnation string
-	dir             atomic.Pointer[shard.Dir] // nil until the first welcome, if new
+	data            atomic.Pointer[catalog.Folder] // nil until the first welcome, if new
 	current         atomic.Pointer[session]
 	cache           cache
 	peers           peers
 	serving         *rpc.Gate
 	fetchedBytes    atomic.Uint64
-	freeMemory      uint64 // before it took any
-	knownStore      string // an address that has led to the search's store
+	freeMemory      uint64      // before it took any
+	knownStore      place.Place // one that has proved to be the search's store
 }
 
 // Run works until the coordinator releases the worker. When ctx ends, the worker
 // drains: it finishes the blocks that it has begun, and hands over the results that
 // the coordinator collects.
 func Run(ctx context.Context, config Config) (err error) {
-	w := &worker{Config: config, id: shard.NewID(), incarnation: shard.NewID(), serving: rpc.NewGate(servingSlots)}
+	w := &worker{Config: config, id: record.NewID(), incarnation: record.NewID(), serving: rpc.NewGate(servingSlots)}
 	w.peers.secret, w.freeMemory = config.Secret, machine.AvailableMemory()
 	defer w.peers.close()
-	if w.Shared != nil {
-		w.use(w.Shared)
-	} else if err := w.openData(ctx, shard.Meta{}); err != nil && !errors.Is(err, shard.ErrNoDatabase) {
+	if w.Folder != nil {
+		w.use(w.Folder)
+	} else if err := w.openData(ctx, ""); err != nil && !errors.Is(err, catalog.ErrNoDatabase) {
 		return err
 	}
 	defer func() {
-		if dir := w.dir.Load(); dir != w.Shared {
-			err = errors.Join(err, dir.Close())
+		if folder := w.data.Load(); folder != w.Folder {
+			err = errors.Join(err, folder.Close())
 		}
 	}()
 	if w.Name == "" {
-		w.Name = fmt.Sprintf("%.100s-%.4s", failure.Printable(shard.Hostname()), w.id)
+		w.Name = fmt.Sprintf("%.100s-%.4s", failure.Printable(catalog.Hostname()), w.id)
 	}
 	if w.Listener != nil {
 		server := rpc.NewServer(w.Secret)
@@ -114,6 +118,8 @@ func (w *worker) keepJoining(ctx context.Context) error {
 		switch status.Code(err) {
 		case codes.FailedPrecondition, codes.InvalidArgument:
 			return fmt.Errorf("%s refused this worker: %s", w.Coordinator, rpc.Error(err).Error())
+		case codes.DataLoss:
+			return errors.Join(fmt.Errorf("the search has stopped: %w", rpc.Error(err)), w.rememberDispute(status.Convert(err).Message()))
 		case codes.Aborted:
 			return fmt.Errorf("the search has stopped: %w", rpc.Error(err))
 		case codes.Unimplemented:
@@ -142,47 +148,49 @@ func (w *worker) keepJoining(ctx context.Context) error {
 // A finalError is the worker's own, so joining again would not help.
 type finalError struct{ error }
 
-func (w *worker) use(dir *shard.Dir) {
-	w.dir.Store(dir)
-	w.id = dir.Meta().ID
+func (w *worker) use(folder *catalog.Folder) {
+	w.data.Store(folder)
+	w.id = folder.ID()
 }
 
-// openData keeps what it can of a damaged directory: the rest is computed again.
-func (w *worker) openData(ctx context.Context, identity shard.Meta) error {
-	dir, err := shard.Open(w.Data, shard.Options{Write: true, New: identity, Rebuild: true})
+func (w *worker) rememberDispute(dispute string) error {
+	return w.data.Load().RememberDispute(dispute)
+}
+
+// openData makes the directory only if it is given an ID for it.
+func (w *worker) openData(ctx context.Context, id string) error {
+	folder, err := catalog.OpenFolder(ctx, w.Data, id, w.Log)
 	if err != nil {
 		return err
 	}
-	for _, fault := range dir.Faults() {
-		w.Log.Warn("a file has lost results", "file", fault.File, "problem", fault.Problem)
+	for _, fault := range folder.Faults() {
+		w.Log.Warn("a file is damaged", "file", fault.File, "problem", fault.Problem)
 	}
-	if err := dir.Salvage(ctx); err != nil {
-		return errors.Join(err, dir.Close())
-	}
-	dir.HandOver() // what is not here is the coordinator's to know
-	dir.Amend(func(meta *shard.Meta) { meta.Rebuilt = false })
-	w.use(dir)
+	w.use(folder)
 	return nil
 }
 
-// adopt fits the worker's directory to the search that has welcomed it.
-func (w *worker) adopt(ctx context.Context, welcome *pb.Welcome, box *lattice.Box) error {
-	identity := shard.Meta{Search: welcome.GetSearchId(), ID: w.id, Board: box.Board, BlockSize: welcome.GetBlockSize()}
-	if w.dir.Load() == nil {
-		if err := w.openData(ctx, identity); err != nil {
-			return err
+// fitData fits the worker's directory to the search that has welcomed it.
+func (w *worker) fitData(ctx context.Context, search catalog.Identity, welcome *pb.Welcome) (*catalog.Folder, error) {
+	if w.data.Load() == nil {
+		id := w.id
+		if err := w.openData(ctx, id); err != nil {
+			return nil, err
+		} else if w.id != id {
+			return nil, fmt.Errorf("%s has just become another worker's", w.Data)
 		}
 	}
-	dir := w.dir.Load()
-	if meta := dir.Meta(); meta.Search != identity.Search || !meta.SharesRanks(box.Board) || meta.ID != identity.ID {
-		return fmt.Errorf("%s holds the data of another search or worker", w.Data)
+	folder := w.data.Load()
+	if w.cache.disk == nil {
+		w.cache.disk = shard.NewCache(folder.Address(), cmp.Or(w.CacheDisk, machine.FreeDisk(folder.Address())/2))
+	}
+	if before := folder.Identity(); before.Stamp < search.Stamp {
+		w.cache.clear()
 	}
 	w.cache.memory.SetLimit(welcome.GetCacheBytes())
-	if w.cache.disk == nil {
-		w.cache.disk = shard.NewCache(dir.Path(), cmp.Or(w.CacheDisk, machine.FreeDisk(dir.Path())/2))
+	deleted, err := folder.Join(search, welcome.GetDispute())
+	if deleted > 0 {
+		w.Log.Warn("deleted results from before a repair, which may be wrong", "shards", deleted)
 	}
-	dir.Amend(func(meta *shard.Meta) {
-		meta.Board, meta.BlockSize = lattice.Wider(meta.Board, box.Board), identity.BlockSize
-	})
-	return nil
+	return folder, err
 }

@@ -35,7 +35,7 @@ func TestASilentCoordinatorIsLeftAndJoinedAgain(t *testing.T) {
 		if waited := time.Since(began).Round(time.Second); waited != workerTimeout {
 			t.Errorf("it joined again after %v", waited)
 		}
-		if !slices.Equal(held, want) || second.hello.GetSearchId() != searchID || second.hello.GetIncarnation() != first.hello.GetIncarnation() {
+		if !slices.Equal(held, want) || !strings.Contains(string(second.hello.GetSearch()), searchID) || second.hello.GetIncarnation() != first.hello.GetIncarnation() {
 			t.Errorf("it came back as %v, with %v", second.hello, held)
 		}
 		r.expectComputed(second)
@@ -51,7 +51,7 @@ func TestAWorkerStartedAgainOffersItsResults(t *testing.T) {
 		r.config.Listener = nil
 		r.start()
 		second, held := r.joined()
-		if !slices.Equal(held, want) || second.hello.GetStoreId() != first.hello.GetStoreId() || second.hello.GetIncarnation() == first.hello.GetIncarnation() {
+		if !slices.Equal(held, want) || second.hello.GetWorkerId() != first.hello.GetWorkerId() || second.hello.GetIncarnation() == first.hello.GetIncarnation() {
 			t.Errorf("%v came back as %v, with %v", first.hello, second.hello, held)
 		}
 	})
@@ -154,4 +154,17 @@ func TestADrainDoesNotWaitForASourceThatNeverComes(t *testing.T) {
 func neverAnswer(_ *pb.FetchRequest, stream pb.Segments_FetchServer) error {
 	<-stream.Context().Done()
 	return stream.Context().Err()
+}
+
+func TestADisputeIsBroughtToTheNextCoordinator(t *testing.T) {
+	const dispute = "a and b disagree"
+	withRig(t, func(t *testing.T, r *rig) {
+		r.begin().end <- status.Error(codes.DataLoss, dispute)
+		expectError(t, r.wait(), dispute)
+		r.config.Listener = nil
+		r.start()
+		if next, _ := r.joined(); next.hello.GetDispute() != dispute {
+			t.Errorf("it came back as %v", next.hello)
+		}
+	})
 }

@@ -3,10 +3,7 @@
 package main
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -17,7 +14,7 @@ import (
 
 	"google.golang.org/grpc"
 
-	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/shard"
@@ -43,7 +40,11 @@ func TestAKilledWorkerCostsOnlyWhatItAloneHeld(t *testing.T) {
 			t.Parallel()
 			withAndWithoutCollection(t, func(t *testing.T, flags ...string) {
 				c := startCluster(t, append(flags, quickTimeout)...)
-				held := workerRow(c.pause(), "a").BlocksComputed
+				before := c.pause()
+				if len(flags) == 0 {
+					before = c.awaitCollection()
+				}
+				held := workerRow(before, "a").BlocksComputed
 				c.workers["a"].kill()
 				if wiped {
 					must(t, os.RemoveAll(filepath.Join(c.data, "a")))
@@ -80,7 +81,7 @@ func TestAKilledCoordinatorResumes(t *testing.T) {
 			withAndWithoutCollection(t, func(t *testing.T, flags ...string) {
 				c := startCluster(t, flags...)
 				before := c.pause()
-				c.killCoordinator(before)
+				c.coordinator.kill()
 				if everything {
 					c.workers["a"].kill()
 					c.workers["b"].kill()
@@ -115,9 +116,8 @@ func TestAFrozenWorkerWakesAfterItsLeases(t *testing.T) {
 func TestAWorkerWithAFullDiskHandsOverAndSaysSo(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.startCoordinator()
+	c.startCoordinator("--shards", "1")
 	args := c.workerArgs("a")
-	// A shard or the manifest may reach the limit first.
 	launch(t, withFileLimit(command(t, args...), 256)).wait().expect(t, 1, "cannot write "+filepath.Join(c.data, "a"), ".db (")
 	if c.midSearch().BlocksDone == 0 {
 		t.Fatal("the disk was full from the start")
@@ -131,8 +131,8 @@ func TestWorkersOutwaitACoordinatorWithAFullDisk(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.startWorkers("a", "b")
-	launch(t, withFileLimit(command(t, c.coordinatorArgs("--shards", "1")...), 512)).wait().expect(t, 1, "cannot write")
-	before := halfDone(t, c.db)
+	launch(t, withFileLimit(command(t, c.coordinatorArgs("--shards", "4")...), 64)).wait().expect(t, 1, "cannot write")
+	before := statusOf(t, c.db)
 	c.startCoordinator("--rejoin-wait=2m")
 	c.finish(before.BlocksDone, 2*inFlight)
 	c.expectWhole()
@@ -146,20 +146,11 @@ func TestAWorkerWhoseDiskRotsLosesOnlyWhatIsDamaged(t *testing.T) {
 	c.startCoordinator("--no-collect")
 	c.startWorkers("a", "b")
 	c.pause()
-	dir, err := shard.Open(copyOf(t, filepath.Join(c.data, "a")), shard.Options{})
-	must(t, err)
-	held := slices.DeleteFunc(slices.Collect(dir.Held(lattice.AllRanks)), func(e shard.Entry) bool { return e.Bytes <= uint64(os.Getpagesize()/4) })
+	data := filepath.Join(c.data, "a")
+	held := slices.DeleteFunc(databases.Entries(t, copyOf(t, data)), func(e *shard.Entry) bool { return e.Bytes <= uint64(os.Getpagesize()/4) })
 	for _, e := range held[len(held)-rotted:] { // the next blocks read these
-		s, err := dir.Load(t.Context(), e.Range)
-		must(t, err)
-		file, err := os.OpenFile(filepath.Join(c.data, "a", e.Shard), os.O_RDWR, 0)
-		must(t, err)
-		content, err := io.ReadAll(file)
-		must(t, err)
-		_, err = file.WriteAt(make([]byte, 8), int64(bytes.Index(content, s.Encoded())+48+len(e.Producer)))
-		must(t, errors.Join(err, file.Close()))
+		databases.Flip(t, filepath.Join(data, e.Shard.Name), e.Offset+48+int64(len(e.Producer)))
 	}
-	must(t, dir.Close())
 	c.resume()
 	c.finish(0, rotted+2*inFlight)
 	c.workers["a"].awaitLog("discarding a damaged segment")

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"context"
 	"crypto/tls"
 	"os"
 	"path/filepath"
@@ -15,96 +14,80 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/status"
 
-	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/segment/isa"
-	"github.com/chomp-cluster/chomp/internal/sieve"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
-// A puppet is a worker whose every message the test writes.
-type puppet struct {
-	t       *testing.T
-	name    string
-	stream  pb.Coordinator_WorkClient
-	welcome *pb.Welcome
-}
-
-func puppetHello(name string) *pb.Hello {
-	return &pb.Hello{Protocol: rpc.Protocol, StoreId: name, Name: name, Threads: 1, MemoryBytes: 1 << 30}
-}
-
-func greet(ctx context.Context, conn *grpc.ClientConn, hello *pb.Hello) (pb.Coordinator_WorkClient, *pb.Welcome, error) {
-	stream, err := pb.NewCoordinatorClient(conn).Work(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	_ = stream.Send(&pb.WorkRequest{Hello: hello, Ready: true})
-	response, err := stream.Recv()
-	return stream, response.GetWelcome(), err
-}
-
-func (c *cluster) puppet(name string) *puppet {
-	c.t.Helper()
-	stream, welcome, err := greet(c.t.Context(), connect(c.t, c.address), puppetHello(name))
+// hello returns what a coordinator says to a worker's first message.
+func (c *cluster) hello(hello *pb.Hello) error {
+	stream, err := pb.NewCoordinatorClient(connect(c.t, c.address)).Work(c.t.Context())
 	must(c.t, err)
-	return &puppet{c.t, name, stream, welcome}
+	_ = stream.Send(&pb.WorkRequest{Hello: hello})
+	_, err = stream.Recv()
+	return err
 }
 
-// nextLease sends heartbeats until a lease comes, or the session ends.
-func (p *puppet) nextLease() (*pb.Lease, error) {
-	for {
-		response, err := p.stream.Recv()
-		if err != nil {
-			return nil, err
-		} else if leases := response.GetLeases(); len(leases) > 0 {
-			return leases[0], nil
-		}
-		_ = p.stream.Send(&pb.WorkRequest{})
-	}
-}
-
-// firstBlock takes the search's first lease, and computes it.
-func (p *puppet) firstBlock() (*pb.Lease, *segment.Segment) {
-	p.t.Helper()
-	lease, err := p.nextLease()
-	must(p.t, err)
-	box, err := lattice.NewBox(lattice.Board{Rows: int(p.welcome.GetRows()), Cols: int(p.welcome.GetCols())})
-	must(p.t, err)
-	s, err := sieve.New(box, isa.Best()).Segment(p.t.Context(), lattice.Block{Last: int(lease.GetLast())}, nil, p.name, nil)
-	must(p.t, err)
-	return lease, s
-}
-
-func (p *puppet) report(lease *pb.Lease, stage pb.LeaseReport_Stage, held ...segment.Info) {
-	_ = p.stream.Send(&pb.WorkRequest{
-		Held:   rpc.Map(held, rpc.PutInfo),
-		Leases: []*pb.LeaseReport{{Id: lease.GetId(), Epoch: lease.GetEpoch(), Stage: stage}},
-	})
-}
-
-func TestADisputeEndsEveryProcessAndOutlivesThem(t *testing.T) {
+func TestAWorkerOfAnotherReleaseIsRefused(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
-	c.startCoordinator("--stall-timeout=1s")
-	stuck := c.puppet("stuck")
-	lease, result := stuck.firstBlock()
-	stuck.report(lease, pb.LeaseReport_STAGE_RUNNING)
-	c.startWorker("a")
-	c.coordinator.awaitLog("no progress")
-	c.pause()
-
-	result.Digest++
-	stuck.report(lease, pb.LeaseReport_STAGE_DONE, result.Info)
-	c.coordinator.wait().expect(t, 1, `workers "a" and "stuck" disagree`)
-	c.resume()
-	c.workers["a"].wait().expect(t, 1, "the search has stopped", "disagree")
-	run(t, "solve", slowBoard, "--db", c.db).expect(t, 0, "answers may be wrong", "disagree")
-	run(t, "query", "3,2", "--db", c.db).expect(t, 0, "answers may be wrong")
-	if mended := run(t, "repair", "--recompute", "--db", c.db).expect(t, 0); strings.Contains(mended.stderr, "may be wrong") {
-		t.Errorf("the doubt outlives the repair: %v", mended)
+	c.startCoordinator()
+	if err := c.hello(&pb.Hello{Protocol: 1}); err == nil || !strings.Contains(err.Error(), "run the same release") {
+		t.Errorf("got %v", err)
 	}
+}
+
+func TestADisputeEndsEveryProcessAndOutlivesThemAndTheirDirectory(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t)
+	c.startCoordinator()
+	c.startWorker("a")
+	c.pause()
+	search := databases.Inspect(t, c.db).Identity()
+	databases.WriteWorker(t, filepath.Join(c.data, "faulty"), search, databases.Blocks(t, search.Board, search.BlockSize, 0)[0])
+	c.startWorker("faulty").wait().expect(t, 3, "the search has stopped", "disagree")
+	c.resume()
+	c.coordinator.wait().expect(t, 3, `workers "a" and "faulty" disagree`, "chomp repair")
+	c.workers["a"].wait().expect(t, 3, "the search has stopped", "disagree")
+	run(t, "query", "3,2", "--db", c.db).expect(t, 3, "disagree")
+
+	must(t, os.RemoveAll(c.db))
+	c.startCoordinator("--rejoin-wait=0")
+	c.startWorker("a")
+	if got := c.coordinator.wait().expect(t, 3, "disagree", "chomp repair"); got.stdout != "" {
+		t.Errorf("it gave a result: %v", got)
+	}
+	c.workers["a"].wait().expect(t, 0)
+	knownResult(t, run(t, "repair", "--json", "--db", c.db))
+
+	// The repair has settled what the workers remember, and made their results void.
+	c.board = "12x13"
+	c.startCoordinator()
+	c.startWorker("faulty").awaitLog("deleted results from before a repair")
+	c.coordinator.wait().expect(t, 0)
+	run(t, "verify", "--full", "--db", c.db).expect(t, 0)
+}
+
+func TestASearchOutlivesItsCoordinatorsDirectory(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t)
+	before := c.pause()
+	c.coordinator.kill()
+	must(t, os.RemoveAll(c.db))
+	c.startCoordinator("--rejoin-wait=3s")
+	c.resume()
+	c.finish(before.BlocksDone, 2*inFlight)
+	c.expectWhole()
+
+	for _, w := range c.workers {
+		w.wait().expect(t, 0)
+	}
+	must(t, os.RemoveAll(c.db))
+	c.startCoordinator("--rejoin-wait=2m")
+	c.startWorkers("a", "b")
+	c.finish(before.Blocks, 0)
+	c.expectWhole()
 }
 
 func TestATokenIsEnforcedOnEveryLink(t *testing.T) {
@@ -142,7 +125,7 @@ func TestATokenIsEnforcedOnEveryLink(t *testing.T) {
 			callers = append(callers, conn)
 		}
 		for i, conn := range callers {
-			for _, method := range []string{pb.Coordinator_Work_FullMethodName, pb.Coordinator_Collect_FullMethodName, pb.Segments_Fetch_FullMethodName, pb.Query_Status_FullMethodName} {
+			for _, method := range []string{pb.Coordinator_Work_FullMethodName, pb.Coordinator_HandOver_FullMethodName, pb.Segments_Fetch_FullMethodName, pb.Query_Status_FullMethodName} {
 				if err := conn.Invoke(t.Context(), method, &pb.StatusRequest{}, &pb.StatusResponse{}); status.Code(err) != codes.Unavailable {
 					t.Errorf("caller %d reached %s at %s: %v", i, method, address, err)
 				}
@@ -155,7 +138,7 @@ func TestATokenIsEnforcedOnEveryLink(t *testing.T) {
 	c.coordinator.signal(os.Interrupt)
 	c.finish(0, 0)
 	traces := c.coordinator.stderr.String() + c.workers["a"].wait().stderr + c.workers["b"].wait().stderr
-	for _, name := range append(shardsOf(t, c.db), filepath.Join(c.db, "manifest.db")) {
+	for _, name := range append(shardsOf(t, c.db), filepath.Join(c.db, catalog.SummaryName)) {
 		content, err := os.ReadFile(name)
 		must(t, err)
 		traces += string(content)

@@ -15,11 +15,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
-
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/query"
+	"github.com/chomp-cluster/chomp/internal/rpc"
 )
 
 // inFlight is the most leases that a one-thread worker holds, and so the most
@@ -141,20 +139,14 @@ func (c *cluster) pause() query.Status {
 	return c.midSearch()
 }
 
-// killCoordinator first lets its manifest catch up with the frozen workers. The next
-// coordinator waits only for holders that the manifest names.
-func (c *cluster) killCoordinator(reached query.Status) {
+// awaitCollection lets frozen workers go on until each has handed a shard over.
+func (c *cluster) awaitCollection() query.Status {
 	c.t.Helper()
-	eventually(c.t, "the manifest to be saved", func() bool {
-		dir, err := shard.Open(copyOf(c.t, c.db), shard.Options{})
-		if err != nil {
-			return false // it was copied during a commit
-		}
-		defer func() { must(c.t, dir.Close()) }()
-		saved, _ := dir.Absent()
-		return uint64(len(slices.AppendSeq(saved, dir.Held(lattice.AllRanks)))) >= reached.BlocksDone
+	c.resume()
+	eventually(c.t, "a shard from every worker", func() bool {
+		return len(databases.Inspect(c.t, c.db).Totals().Produced) == len(c.workers)
 	})
-	c.coordinator.kill()
+	return c.pause()
 }
 
 func (c *cluster) midSearch() query.Status {
@@ -236,6 +228,9 @@ func TestSolveAndAClusterFinishEachOthersSearches(t *testing.T) {
 		t.Run(fmt.Sprint("solve after cluster ", flags), func(t *testing.T) {
 			c := startCluster(t, flags...)
 			c.pause()
+			if len(flags) == 0 {
+				c.awaitCollection()
+			}
 			c.coordinator.kill()
 			saved := decode[struct{ Segments uint64 }](t, run(t, "verify", "--db", c.db, "--json")).Segments
 			got := solveKnown(t, slowBoard, c.db, "--block-size", slowBlocks)
@@ -291,6 +286,7 @@ func TestWorkersAreToldWhyTheyCannotJoin(t *testing.T) {
 	other.workers["a"].kill()
 
 	c := newCluster(t)
+	c.db = killedHalfWay(t)
 	c.startWorker("early", "--wait-timeout", "100ms").wait().expect(t, 1, "waiting for the coordinator", "no coordinator has answered")
 	c.startCoordinator()
 	c.startWorker("small", "--memory", "8MiB").wait().expect(t, 1, "8.0 MiB of memory", "needs")

@@ -18,15 +18,16 @@ import (
 const dbVariable = "CHOMP_DB"
 
 func registerDB(cmd *cobra.Command, path *string, otherwise string) {
-	cmd.Flags().StringVar(path, "db", "", "database directory or, to read, the `PLACE` of a store (default: $"+dbVariable+", or "+otherwise+")")
+	cmd.Flags().StringVar(path, "db", "", "database directory or, to read, any `PLACE` that has one (default: $"+dbVariable+", or "+otherwise+")")
 	_ = cmd.MarkFlagDirname("db") // the flag exists
 }
 
 // databaseFlags say where the verbs that only read find their database.
 type databaseFlags struct {
-	db, server string
-	token      tokenFlag
-	need       lattice.Board // what a database that is not named should hold
+	db, server    string
+	token         tokenFlag
+	allowDisputed bool
+	need          lattice.Board // what a database that is not named should hold
 }
 
 func (f *databaseFlags) register(cmd *cobra.Command) {
@@ -34,6 +35,17 @@ func (f *databaseFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.server, "server", "", "ask the gRPC server at `HOST:PORT` instead")
 	f.token.register(cmd)
 	cmd.MarkFlagsMutuallyExclusive("db", "server")
+	if cmd.Name() != "status" && cmd.Name() != "stop" { // they give no answers
+		f.registerAllowDisputed(cmd)
+	}
+}
+
+func (f *databaseFlags) registerAllowDisputed(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.allowDisputed, "allow-disputed", false, "answer even from a database in which two workers have disagreed")
+}
+
+func registerTakeOver(cmd *cobra.Command, takeOver *bool) {
+	cmd.Flags().BoolVar(takeOver, "take-over", false, "end another chomp that is still writing the database")
 }
 
 // named reports whether the user has said which database to use.
@@ -53,44 +65,67 @@ func (f *databaseFlags) path(cmd *cobra.Command) (string, error) {
 	return noteDatabase(cmd, best.Path), nil
 }
 
-// open returns the database, from its files, the search running in it, or a server.
-func (f *databaseFlags) open(cmd *cobra.Command) (query.Database, error) {
-	if f.server == "" {
-		path, err := f.path(cmd)
-		if err != nil {
-			return nil, err
-		}
-		return rpc.Open(cmd.Context(), path)
-	}
-	return f.dial(cmd)
+// A source is a database that may change between questions.
+type source interface {
+	query.Lender
+	query.Answerer
 }
 
-func (f *databaseFlags) dial(cmd *cobra.Command) (*rpc.Client, error) {
+// open returns the database: its files and any search that runs in it, or a server.
+func (f *databaseFlags) open(cmd *cobra.Command) (source, error) {
+	if f.allowDisputed {
+		cmd.SetContext(rpc.AllowDisputed(cmd.Context()))
+	}
+	if f.server == "" {
+		path, err := f.path(cmd)
+		return rpc.Follow(path, false), err
+	}
 	secret, err := f.token.secret()
 	if err != nil {
 		return nil, err
 	}
-	return rpc.DialToRead(cmd.Context(), f.server, secret)
+	client, err := rpc.DialToRead(cmd.Context(), f.server, secret)
+	return struct {
+		query.Lender
+		query.Answerer
+	}{query.Always(client), client}, err
 }
 
-// use calls read with the database. It warns of any damage that read has not met.
-func (f *databaseFlags) use(cmd *cobra.Command, read func(query.Database) error) error {
-	db, err := f.open(cmd)
+// read refuses a dispute before anything is printed, and warns of any damage that ask has not met.
+func (f *databaseFlags) read(cmd *cobra.Command, ask func(source) error) (err error) {
+	from, err := f.open(cmd)
 	if err != nil {
 		return err
 	}
-	err = read(db)
-	if !errors.Is(err, failure.ErrDamaged) {
-		warn(cmd, db.Health())
+	defer func() { err = errors.Join(err, from.Close()) }()
+	var health query.Health
+	err = from.Lend(cmd.Context(), func(db query.Database) error {
+		health = db.Health()
+		return health.Refusal(cmd.Context())
+	})
+	if err != nil {
+		return err
 	}
-	return errors.Join(err, db.Close())
+	err = ask(from)
+	if !errors.Is(err, failure.ErrDamaged) {
+		warn(cmd, health)
+	}
+	return err
+}
+
+// use calls ask with the database.
+func (f *databaseFlags) use(cmd *cobra.Command, ask func(query.Database) error) error {
+	return f.read(cmd, func(from source) error { return from.Lend(cmd.Context(), ask) })
 }
 
 // answer calls read with the database that was named, or else with whatever has
 // each position.
 func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) error) error {
 	if f.named() {
-		return f.use(cmd, func(db query.Database) error { return read(db) })
+		return f.read(cmd, func(from source) error { return read(from) })
+	}
+	if f.allowDisputed {
+		cmd.SetContext(rpc.AllowDisputed(cmd.Context()))
 	}
 	anywhere := nearby.NewAnywhere(cmd.Context(), ".", func(near nearby.Neighbour) {
 		if near.Err != nil {
@@ -108,6 +143,6 @@ func warn(cmd *cobra.Command, health query.Health) {
 		notify(cmd, "warning: %s; nothing is answered from the damaged part", failure.Printable(fault))
 	}
 	if health.Disputed != "" {
-		notify(cmd, "warning: answers may be wrong until chomp repair has run on the finished database: %s", failure.Printable(health.Disputed))
+		notify(cmd, "warning: answers may be wrong until chomp repair has run: %s", failure.Printable(health.Disputed))
 	}
 }

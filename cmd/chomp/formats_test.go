@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"testing"
-
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 func formatFixture(t *testing.T, format int, name string) string {
@@ -17,11 +15,11 @@ func formatFixture(t *testing.T, format int, name string) string {
 
 func TestDatabasesOfEveryFormatOpenWhole(t *testing.T) {
 	// The next format is that of shapes, which have a test of their own.
-	for format := 1; format < shard.ShapeFormat; format++ {
+	for format := 1; format <= 2; format++ {
 		// fixture returns what readers name, and the database and flags that a search needs.
 		fixture := func(t *testing.T, name string) (readable, db string, flags []string) {
 			readable = formatFixture(t, format, name)
-			if format == shard.StoreFormat {
+			if format == 2 {
 				return readable, formatFixture(t, format, name+"-db"), []string{"--store", readable}
 			}
 			return readable, readable, nil

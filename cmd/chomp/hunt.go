@@ -7,12 +7,12 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/hunt"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/solve"
 )
 
 func init() { verbs = append(verbs, newHuntCommand) }
@@ -47,7 +47,7 @@ shards. Running it again, with any N, solves only what the folder lacks.`,
 				return flags.run(cmd, nil)
 			}
 			err := flags.database.use(cmd, func(db query.Database) error { return flags.run(cmd, db) })
-			if errors.Is(err, shard.ErrNoDatabase) {
+			if errors.Is(err, catalog.ErrNoDatabase) {
 				return fmt.Errorf("%w: a hunt only reads --db, and works in --dir", err)
 			}
 			return err
@@ -68,8 +68,8 @@ shards. Running it again, with any N, solves only what the folder lacks.`,
 	return cmd
 }
 
-func (f *huntFlags) bounds() solve.Bounds {
-	bounds := solve.Bounds{MaxCells: int(f.maxCells.value), MaxPositions: f.maxPositions.value, MinRows: int(f.minRows.value), MaxRows: int(f.maxRows.value)}
+func (f *huntFlags) bounds() hunt.Bounds {
+	bounds := hunt.Bounds{MaxCells: int(f.maxCells.value), MaxPositions: f.maxPositions.value, MinRows: int(f.minRows.value), MaxRows: int(f.maxRows.value)}
 	if bounds.MaxCells == 0 && bounds.MinRows == 0 {
 		bounds.MinRows = 3 // thinner boards have one opening each, and would run to a million columns
 	}
@@ -79,7 +79,7 @@ func (f *huntFlags) bounds() solve.Bounds {
 func (f *huntFlags) run(cmd *cobra.Command, db query.Database) error {
 	cmd.Annotations = nil // damage would be in the hunt's own folder
 	machine.LimitHeap(f.resources.memory.orAvailable(), machine.SearchGarbage)
-	openings, err := solve.Hunt(cmd.Context(), solve.HuntConfig{
+	openings, err := hunt.Run(cmd.Context(), hunt.Config{
 		Bounds: f.bounds(), Search: f.resources.requestFor(lattice.Board{}, f.dir), Keep: f.keep, Database: db,
 		Local: localOptions(cmd), Notify: func(format string, args ...any) { notify(cmd, format, args...) },
 	})

@@ -9,10 +9,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/nearby"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -106,7 +106,7 @@ func solvedAlready(cmd *cobra.Command, request *search.Request) (uint64, error) 
 		return 0, nil
 	}
 	status, err := nearby.StatusOf(cmd.Context(), request.Path)
-	if errors.Is(err, shard.ErrNoDatabase) && request.Board.Rows > 0 {
+	if errors.Is(err, catalog.ErrNoDatabase) && request.Board.Rows > 0 {
 		return 0, nil
 	} else if err != nil {
 		return 0, err

@@ -7,11 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/chomp-cluster/chomp/cmd/chomp/internal/progress"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/publish"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/solve"
 )
 
 func init() { verbs = append(verbs, newPublishCommand) }
@@ -19,7 +18,7 @@ func init() { verbs = append(verbs, newPublishCommand) }
 func newPublishCommand() *cobra.Command {
 	var flags databaseFlags
 	var box boxFlag
-	var to string
+	var publication publish.Publication
 	cmd := &cobra.Command{
 		Use:     "publish --to PLACE",
 		GroupID: askGroup,
@@ -27,7 +26,7 @@ func newPublishCommand() *cobra.Command {
 		Long: `Copies a solved database, or a board inside it, to a directory or a bucket, checking
 every segment. Any web server that honours Range can then serve those files, and
 --db with its address fetches only what a question needs. Readers see nothing until
-the copy is whole. Running it again goes on from where it stopped.`,
+the copy is whole. Running it again goes on from where it stopped, and mends any damage.`,
 		Example: `  chomp publish --db chomp-10x42 --to /var/www/10x42
   chomp publish --db chomp-22x22 --box 12x22 --to s3://results/12x22
   chomp publish --db https://example.org/10x42 --to my-copy`,
@@ -43,7 +42,8 @@ the copy is whole. Running it again goes on from where it stopped.`,
 			if err != nil {
 				return err
 			}
-			err = publish(cmd, from, cmp.Or(box.board, from.Box().Board), to, began)
+			publication.From = from
+			err = runPublication(cmd, publication, cmp.Or(box.board, from.Box().Board), began)
 			if exitCode(err) == exitInterrupted {
 				err = failure.Interrupted("interrupted, with progress saved; run the same command to resume")
 			}
@@ -52,19 +52,18 @@ the copy is whole. Running it again goes on from where it stopped.`,
 	}
 	registerDB(cmd, &flags.db, "a chomp-* directory here")
 	box.register(cmd)
-	cmd.Flags().StringVar(&to, "to", "", "the `PLACE` to copy to: a directory or s3://bucket/prefix")
+	registerTakeOver(cmd, &publication.TakeOver)
+	cmd.Flags().StringVar(&publication.To, "to", "", "the `PLACE` to copy to: a directory or s3://bucket/prefix")
 	_ = cmd.MarkFlagRequired("to") // the flag exists
 	return cmd
 }
 
-func publish(cmd *cobra.Command, from *query.Engine, board lattice.Board, to string, began time.Time) error {
-	publication := solve.Publication{From: from, Board: board.Wide(), To: to, Meter: func(total uint64) (func(uint64), func()) {
-		return progress.Meter(cmd.ErrOrStderr(), "publishing "+board.String(), total)
-	}}
+func runPublication(cmd *cobra.Command, publication publish.Publication, board lattice.Board, began time.Time) error {
+	publication.Board, publication.Meter = board.Wide(), observer(cmd).Meter
 	setup, copied, err := publication.Publish(cmd.Context())
 	if err != nil {
 		return err
 	}
 	setup.Request.Board = board
-	return printStored(cmd, setup, to, copied, began)
+	return printStored(cmd, setup, copied, began)
 }

@@ -14,8 +14,9 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 func publishKnown(t testing.TB, from, to string, flags ...string) solveResult {
@@ -78,7 +79,7 @@ func TestPublishThatIsCutShortShowsNothingAndResumes(t *testing.T) {
 		var requests atomic.Int64
 		const stallAt = 8
 		stalling := onTheWeb(t, source, func(r *http.Request) {
-			if strings.Contains(r.URL.Path, "/shards/") && requests.Add(1) == stallAt {
+			if strings.Contains(r.URL.Path, "/shard-") && requests.Add(1) == stallAt {
 				<-r.Context().Done()
 			}
 		})
@@ -103,9 +104,7 @@ func TestPublishRefusals(t *testing.T) {
 	t.Parallel()
 	db, store := publishedFixture(t)
 	disputed, to := copyOf(t, db), newPath(t)
-	verifyEdit(t, disputed, func(dir *shard.Dir, _ []shard.Entry) {
-		dir.Amend(func(meta *shard.Meta) { meta.Dispute = "a and b disagree" })
-	})
+	databases.Dispute(t, disputed, "a and b disagree")
 	run(t, "publish", "--db", disputed, "--to", to).expect(t, 3, "a and b disagree", "chomp repair")
 	run(t, "publish", "--db", formatFixture(t, 1, "half-finished"), "--to", to).expect(t, 4)
 	run(t, "publish", "--db", db, "--to", to, "--box", "9x9").expect(t, 4, "9x9")
@@ -115,7 +114,6 @@ func TestPublishRefusals(t *testing.T) {
 
 	before := fingerprint(t, store) + fingerprint(t, disputed)
 	run(t, "publish", "--db", formatFixture(t, 2, "finished"), "--to", store).expect(t, 2, "never mix")
-	run(t, "publish", "--db", db, "--to", disputed).expect(t, 2, "holds other files")
 	run(t, "publish", "--db", db, "--to", onTheWeb(t, store, nil)).expect(t, 2, "can only be read")
 	if fingerprint(t, store)+fingerprint(t, disputed) != before {
 		t.Error("a refusal changed its destination")
@@ -124,20 +122,20 @@ func TestPublishRefusals(t *testing.T) {
 
 func TestPublishedWrongAnswersAreNotKeptQuietly(t *testing.T) {
 	t.Parallel()
-	db, _, _ := verifyMiscomputed(t)
+	db, _ := inTwoShards(t, 2)
 	store := newPath(t)
 	run(t, "publish", "--db", db, "--to", store, "--json") // its openings may show the fault, once it is published
 	run(t, "repair", "--recompute", "--db", db).expect(t, 0)
 	run(t, "publish", "--db", db, "--to", store).expect(t, 3, "earlier copy")
 
-	repairAsAdvised(t, store, verifyFinds(t, store, "shards/", "--full"))
+	repairAsAdvised(t, store, verifyFinds(t, store, "shard-", "--full"))
 	expectSoundAfterARebuild(t, store)
 	publishKnown(t, db, store)
 }
 
 func expectSoundAfterARebuild(t *testing.T, store string) {
 	t.Helper()
-	must(t, os.RemoveAll(filepath.Join(store, "index")))
+	must(t, os.Remove(chomptest.Value(filepath.Glob(filepath.Join(store, "index-*")))[0]))
 	must(t, os.Remove(filepath.Join(store, "summary")))
 	if computed := repairAsAdvised(t, store, verifyFinds(t, store, "summary")); computed != 0 {
 		t.Errorf("computed %d blocks to rebuild the index", computed)
@@ -230,10 +228,10 @@ func TestPublishedDamageIsNamedAndRepaired(t *testing.T) {
 		harm        func(path string) error
 		computed    int
 	}{
-		{"missing shard", "shards/*", os.Remove, 30},
-		{"rotten shard", "shards/*", rot, 1},
-		{"missing index", "index/*", os.Remove, 0},
-		{"rotten index", "index/*", rot, 0},
+		{"missing shard", "shard-*", os.Remove, 30},
+		{"rotten shard", "shard-*", rot, 1},
+		{"missing index", "index-*", os.Remove, 0},
+		{"rotten index", "index-*", rot, 0},
 		{"missing summary", "summary", os.Remove, 0},
 		{"rotten summary", "summary", rot, 0},
 	} {
@@ -244,12 +242,18 @@ func TestPublishedDamageIsNamedAndRepaired(t *testing.T) {
 			must(t, err)
 			must(t, c.harm(paths[0]))
 			name, web := strings.TrimPrefix(paths[0], store), onTheWeb(t, store, nil)
-			// Side by side, since each waits a moment for a missing file.
 			local, remote, checked := start(t, "export", "--db", store), start(t, "export", "--db", web), start(t, "verify", "--db", web)
 			report := verifyFinds(t, store, paths[0])
 			local.wait().expect(t, 3, paths[0])
 			remote.wait().expect(t, 3, web+name)
 			checked.wait().expect(t, 3, web+name)
+			if strings.HasPrefix(c.name, "missing") {
+				for _, place := range []string{store, web} {
+					if got := run(t, "status", "--db", place).expect(t, 3, name); strings.Contains(got.stdout, "done") {
+						t.Error(got)
+					}
+				}
+			}
 			if computed := repairAsAdvised(t, store, report); computed != c.computed {
 				t.Errorf("computed %d blocks", computed)
 			}
@@ -260,6 +264,42 @@ func TestPublishedDamageIsNamedAndRepaired(t *testing.T) {
 	}
 }
 
+func TestNothingIsDeletedOrVouchedForUntilItsCopyHasBeenReadBack(t *testing.T) {
+	t.Parallel()
+	source, sound := solved(t, "8x10", "--block-size", "2000"), newPath(t)
+	publishKnown(t, source, sound)
+	size := chomptest.Value(os.Stat(shardsOf(t, sound)[0])).Size()
+	for eighth := range int64(8) {
+		for _, moves := range []bool{true, false} {
+			db, store := copyOf(t, source), copyOf(t, sound)
+			databases.Flip(t, shardsOf(t, store)[0], size*(2*eighth+1)/16)
+			run(t, "verify", "--db", store).expect(t, 3, "chomp repair --db "+store)
+			if !moves {
+				publishKnown(t, db, store)
+			} else if got := solveKnown(t, "8x10", db, "--store", store); got.BlocksComputed > 0 || len(shardsOf(t, db)) > 0 {
+				t.Errorf("computed %d blocks, and left %v", got.BlocksComputed, shardsOf(t, db))
+			}
+			if report := decode[verifyLine](t, run(t, "verify", "--json", "--db", store)); len(report.Unused) > 0 {
+				t.Errorf("got %+v", report)
+			}
+		}
+	}
+}
+
+func TestStrayFilesAreIgnored(t *testing.T) {
+	t.Parallel()
+	for _, db := range []string{solved(t, "8x10"), formatFixture(t, 2, "finished")} {
+		for _, name := range []string{"Thumbs.db", "summary~", "log-00000001.bak", "log/Thumbs.db", "shards/desktop.ini", "shard-notes.db"} {
+			must(t, os.MkdirAll(filepath.Dir(filepath.Join(db, name)), 0o755))
+			must(t, os.WriteFile(filepath.Join(db, name), []byte("mine"), 0o644))
+		}
+		run(t, "solve", "8x11", "--db", db).expect(t, 0)
+		if report := decode[verifyLine](t, run(t, "verify", "--json", "--db", db)); len(report.Unused) > 0 {
+			t.Errorf("got %+v", report)
+		}
+	}
+}
+
 func TestPublishedStoreIsWidenedAndKeepsItsRuns(t *testing.T) {
 	t.Parallel()
 	store := newPath(t)
@@ -267,7 +307,7 @@ func TestPublishedStoreIsWidenedAndKeepsItsRuns(t *testing.T) {
 	before := statusOf(t, store).Runs
 	solveKnown(t, "8x10", newPath(t), "--store", store)
 	runs := statusOf(t, onTheWeb(t, store, nil)).Runs
-	if len(before) != 2 || len(runs) != 3 || runs[0] != before[0] || runs[2].Version == "" || !runs[2].Started.After(runs[1].Started) {
+	if len(before) != 1 || len(runs) != 2 || runs[0] != before[0] || runs[1].Version == "" || !runs[1].Started.After(runs[0].Started) {
 		t.Errorf("got runs %+v, and then %+v", before, runs)
 	}
 	run(t, "verify", "--full", "--db", store).expect(t, 0, known.Totals(8, 10).Digest)

@@ -15,8 +15,8 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
@@ -35,12 +35,12 @@ func newRepairCommand() *cobra.Command {
 		GroupID: checkGroup,
 		Short:   "Compute again what is damaged or missing",
 		Long: `Moves the sound results out of damaged shards, computes again what was lost, and
-rebuilds a lost manifest from the shards. If a range comes out different from its
+rebuilds a lost index or summary. If a range comes out different from its
 record, all that depends on it is computed again too. It can be stopped at any
 moment and run again.
 
 Wrong answers under valid checksums need --ranks or --recompute: chomp verify
-prints the command. Where two workers have disagreed, --recompute is implied.`,
+prints the command. Where two workers have disagreed, or may have, --recompute is implied.`,
 		Example: `  chomp repair --db chomp-10x42
   chomp repair --db chomp-10x42 --ranks 7919251874
   chomp repair --db chomp-10x42 --recompute`,
@@ -73,32 +73,34 @@ prints the command. Where two workers have disagreed, --recompute is implied.`,
 	flags.threads.register(cmd, "threads", cost.MaxThreads, "threads to compute with (default: one a core)")
 	cmd.Flags().Var(&flags.memory, "memory", "most anonymous memory to use, such as 2GiB (default: what is available)")
 	cmd.Flags().StringSliceVar(&ranks, "ranks", nil, "also compute again the segments that hold these `RANKS`, and compare")
+	registerTakeOver(cmd, &options.TakeOver)
 	cmd.Flags().BoolVar(&options.Recompute, "recompute", false, "also compute every segment again, and compare")
 	return cmd
 }
 
-// finishRepair shows the result. Without the old manifest, lost ranges look the
+// finishRepair shows the result. Without the old summary, lost ranges look the
 // same as unsolved ones, so then it first solves whatever is missing.
 func finishRepair(cmd *cobra.Command, request search.Request, result check.Repaired, began time.Time) error {
 	board := failure.ShellWord(request.Board.String())
 	resume := fmt.Sprintf("chomp solve %s --db %s", board, failure.ShellWord(request.Path))
-	if sealed.Is(request.Path) {
+	if place.IsRemote(request.Path) {
 		// A search needs a directory too, and this one need not last.
 		scratch, err := os.MkdirTemp("", "chomp-repair-")
 		if err != nil {
 			return err
 		}
 		defer func() { _ = os.RemoveAll(scratch) }()
-		request.Path, request.Store = scratch, result.Store
-		resume = fmt.Sprintf("chomp solve %s --store %s", board, failure.ShellWord(result.Store))
+		request.Store = request.Path
+		request.Path = scratch
+		resume = fmt.Sprintf("chomp solve %s --store %s", board, failure.ShellWord(request.Store))
 	}
-	if result.Skipped > 0 && !result.RebuiltManifest {
+	if result.Skipped > 0 && !result.RecordsLost {
 		notify(cmd, "%s could not be computed, for want of sources that are not here", notation.Plural(result.Skipped, "segment"))
 	}
 	if result.Changed > 0 {
 		notify(cmd, "%s came out different; chomp verify --full can tell that the new answers are right", notation.Plural(result.Changed, "segment"))
 	}
-	if !result.Complete && !result.RebuiltManifest {
+	if !result.Complete && !result.RecordsLost {
 		if wantsJSON(cmd) {
 			return printJSON(cmd, struct {
 				lattice.Board
@@ -115,10 +117,8 @@ func finishRepair(cmd *cobra.Command, request search.Request, result check.Repai
 	if err != nil {
 		return err
 	}
-	if result.Complete && result.Store != "" {
-		return printStored(cmd, setup, result.Store, result.Computed, began)
-	} else if !setup.Solved {
-		notify(cmd, "the manifest is rebuilt; solving what the shards lack, with no record to compare it with (chomp verify --recompute can check it)")
+	if !setup.Solved {
+		notify(cmd, "the records are rebuilt; solving what the shards lack, with no record to compare it with (chomp verify --recompute can check it)")
 	}
 	options := localOptions(cmd)
 	options.Finish = resultPrinter(cmd, setup, result.Computed, began)

@@ -3,6 +3,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -15,9 +16,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // This search waits on the disk for each of its 1,000-odd small blocks, so a fault
@@ -33,12 +35,12 @@ func startSlowSolve(t *testing.T, db string) *process {
 // how many it was known to have done by then.
 func freezeAt(t *testing.T, p *process, db string, blocks uint64) uint64 {
 	t.Helper()
-	// Opening the files before the search has locked them could keep it out.
+	var socket string
 	eventually(t, "the search to listen", func() bool {
-		conn, err := rpc.Unix(shard.Socket(db))(t.Context())
-		return err == nil && conn.Close() == nil || !p.running()
+		socket = catalog.Look(t.Context(), db).Socket
+		return socket != "" || !p.running()
 	})
-	running, err := rpc.Open(t.Context(), db)
+	running, err := rpc.NewClient(t.Context(), "the search", rpc.Unix(socket), nil)
 	must(t, err)
 	defer func() { must(t, running.Close()) }()
 	var status query.Status
@@ -47,7 +49,7 @@ func freezeAt(t *testing.T, p *process, db string, blocks uint64) uint64 {
 		must(t, err)
 		return status.BlocksDone >= blocks
 	})
-	p.signal(syscall.SIGSTOP)
+	p.freeze()
 	if status.State != "running" {
 		t.Fatalf("the search was %s before the fault", status.State)
 	}
@@ -90,12 +92,14 @@ func TestKillAgainAndAgainLosesNoFinishedBlock(t *testing.T) {
 		p := startSlowSolve(t, db)
 		reported := freezeAt(t, p, db, done+1+random.Uint64N(40))
 		p.kill()
+		run(t, "query", "3,2", "--db", db).expect(t, 0, "is P")
 		if done = halfDone(t, db).BlocksDone; done < reported {
 			t.Fatalf("%d blocks were reported done, and %d survived", reported, done)
 		}
 	}
 	finishExactly(t, db)
-	if files, _ := os.ReadDir(db); len(files) != 1+len(shardsOf(t, db)) {
+	logs, _ := filepath.Glob(filepath.Join(db, "log-*"))
+	if files, _ := os.ReadDir(db); len(files) != 2+len(logs)+len(shardsOf(t, db)) {
 		t.Errorf("the finished directory holds %v", files)
 	}
 }
@@ -144,7 +148,7 @@ func TestADirectoryInUseRefusesASecondSearchAndAnswersQueries(t *testing.T) {
 	if status := statusOf(t, db); status.State != "running" {
 		t.Errorf("got %+v", status)
 	}
-	if private, err := os.Stat(filepath.Dir(shard.Socket(db))); err != nil || private.Mode().Perm() != 0o700 {
+	if private, err := os.Stat(filepath.Dir(catalog.Look(t.Context(), db).Socket)); err != nil || private.Mode().Perm() != 0o700 {
 		t.Errorf("the socket is not in a private directory: %v", err)
 	}
 	owner.signal(syscall.SIGTERM)
@@ -187,7 +191,7 @@ func TestAHalfFinishedSearch(t *testing.T) {
 	})
 }
 
-func TestAPowerCutThatRollsOneFileBack(t *testing.T) {
+func TestAPowerCutThatRollsTheSummaryBack(t *testing.T) {
 	t.Parallel()
 	earlier := killedHalfWay(t)
 	later := copyOf(t, earlier)
@@ -198,28 +202,18 @@ func TestAPowerCutThatRollsOneFileBack(t *testing.T) {
 	p.wait().expect(t, 130)
 	rolledBack := func(name string) string {
 		db := copyOf(t, later)
-		old, err := os.ReadFile(filepath.Join(earlier, name))
-		must(t, errors.Join(err, os.WriteFile(filepath.Join(db, name), old, 0o644)))
+		indexes, _ := filepath.Glob(filepath.Join(earlier, "index-*.idx"))
+		for _, path := range append(indexes, filepath.Join(earlier, name)) {
+			must(t, os.WriteFile(filepath.Join(db, filepath.Base(path)), chomptest.Value(os.ReadFile(path)), 0o644))
+		}
 		return db
 	}
 
-	t.Run("the manifest", func(t *testing.T) {
-		db := rolledBack(shard.ManifestName)
-		if got, want := halfDone(t, db).BlocksDone, halfDone(t, later).BlocksDone; got != want {
-			t.Errorf("%d blocks are found, and the shards have %d", got, want)
-		}
-		finishExactly(t, db)
-	})
-	t.Run("a shard", func(t *testing.T) {
-		shard := filepath.Base(shardsOf(t, earlier)[0])
-		db := rolledBack(shard)
-		before := decodeLines[query.Status](t, run(t, "status", "--db", db, "--json").expect(t, 3, shard).stdout)[0]
-		got := knownResult(t, run(t, "solve", slowBoard, "--db", db, "--block-size", slowBlocks, "--json").expect(t, 0, shard))
-		if before.BlocksDone >= halfDone(t, later).BlocksDone || got.BlocksComputed != before.Blocks-before.BlocksDone {
-			t.Errorf("computed %d blocks, with %d of %d left in the shards", got.BlocksComputed, before.BlocksDone, before.Blocks)
-		}
-		statusOf(t, db)
-	})
+	db := rolledBack(catalog.SummaryName)
+	if got, want := halfDone(t, db).BlocksDone, halfDone(t, later).BlocksDone; got != want {
+		t.Errorf("%d blocks are found, and the shards have %d", got, want)
+	}
+	finishExactly(t, db)
 }
 
 // withFileLimit makes writes past so many 512-byte blocks of any file fail, as on
@@ -272,5 +266,18 @@ func TestAFullDisk(t *testing.T) {
 			t.Error("finished blocks were lost")
 		}
 		finishExactly(t, db)
+	})
+}
+
+// freeze returns once the process has stopped, or ended.
+func (p *process) freeze() {
+	p.t.Helper()
+	p.signal(syscall.SIGSTOP)
+	eventually(p.t, "the process to stop", func() bool {
+		threads, _ := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/stat", p.cmd.Process.Pid))
+		return !slices.ContainsFunc(threads, func(thread string) bool {
+			stat, _ := os.ReadFile(thread)
+			return bytes.Contains(stat, []byte(") R ")) || bytes.Contains(stat, []byte(") D ")) || bytes.Contains(stat, []byte(") S "))
+		})
 	})
 }

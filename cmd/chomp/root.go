@@ -16,14 +16,16 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/hunt"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/publish"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -79,8 +81,11 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, failure.ErrDamaged) && cmd.GroupID != checkGroup && canRepair(cmd.Annotations[inUse]):
-		return failure.Damaged("%s (to mend it: chomp repair --db %s)", oneLine(err), failure.ShellWord(cmd.Annotations[inUse]))
+	case errors.Is(err, failure.ErrDamaged) && cmd.GroupID != checkGroup:
+		return adviseRepair(ctx, err, cmd.Annotations[inUse])
+	case errors.Is(err, catalog.ErrOtherFiles) && hunt.IsFolder(cmd.Annotations[inUse]):
+		const advice = "chomp hunt --dir lists its results, and with --keep it leaves a database of each box inside it"
+		return failure.Input("%s is the folder of a hunt, and no database: %s", failure.Printable(cmd.Annotations[inUse]), advice)
 	case errors.Is(err, failure.ErrInput):
 		if _, cause := machine.MemoryLimit(); cause != "" && strings.Contains(err.Error(), "memory") {
 			return fmt.Errorf("%w (this process's memory is limited by %s)", err, cause)
@@ -98,8 +103,24 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 // inUse is the annotation that names the database which a verb has turned to.
 const inUse = "database"
 
-func canRepair(path string) bool {
-	return shard.Probe(path) == nil || sealed.Is(path) && !place.IsReadOnly(path)
+// adviseRepair names the place that is damaged, which may be another than the verb's database.
+func adviseRepair(ctx context.Context, damage error, database string) error {
+	damaged := database
+	if fault, named := errors.AsType[shard.Fault](damage); named && !leadsTo(ctx, database, fault.Place) {
+		damaged = fault.Place
+	}
+	writable := catalog.Probe(damaged) == nil || place.IsRemote(damaged) && !place.IsReadOnly(damaged)
+	if database == "" || !writable || errors.Is(damage, publish.ErrDiffers) {
+		return damage
+	}
+	return failure.Damaged("%s (to mend it: chomp repair --db %s)", oneLine(damage), failure.ShellWord(damaged))
+}
+
+// leadsTo reports whether a database, as the user named it, has its shards at an address.
+func leadsTo(ctx context.Context, database, address string) bool {
+	named, err := place.Open(database)
+	store, _ := catalog.StoreOf(ctx, database)
+	return err == nil && named.String() == address || store == address
 }
 
 func noteDatabase(cmd *cobra.Command, path string) string {
@@ -132,7 +153,7 @@ func flagsThatTake(word string) (flags []flagValue) {
 	} else if _, err := rpc.CheckAddress(word); err == nil {
 		flags = []flagValue{{"join", word}, {"server", word}, {"http", word}}
 	}
-	if shard.Probe(word) == nil {
+	if catalog.Probe(word) == nil {
 		flags = append(flags, flagValue{"db", word})
 	}
 	return flags

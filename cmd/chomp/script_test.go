@@ -1,9 +1,8 @@
 package main
 
 import (
-	"encoding/binary"
+	"encoding/json"
 	"errors"
-	"hash/crc32"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,9 +13,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
-	bolt "go.etcd.io/bbolt"
 
-	"github.com/chomp-cluster/chomp/internal/shard"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/record"
 )
 
 // TestScripts runs testdata/script. Beside testscript's own commands, there are:
@@ -27,7 +26,7 @@ import (
 //	refuses CODE TEXT ARGS   must also print only one line, with TEXT, and change no file
 //	under COMMAND            from here on, chomp runs under that command
 //	firstshard VAR DB        sets VAR to the path of a shard
-//	identity DB JSON         rewrites a manifest's identity, as a later release might
+//	summary DB JSON          rewrites the summary, as a later release might
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testscript.Run(t, testscript.Params{
@@ -50,7 +49,7 @@ func TestScripts(t *testing.T) {
 			"refuses":    positive(refuses),
 			"under":      positive(func(ts *testscript.TestScript, args []string) { *wrapper(ts) = args }),
 			"firstshard": positive(firstShard),
-			"identity":   positive(rewriteIdentity),
+			"summary":    positive(rewriteSummary),
 		},
 	})
 }
@@ -108,14 +107,8 @@ func firstShard(ts *testscript.TestScript, args []string) {
 	ts.Setenv(args[0], shards[0])
 }
 
-func rewriteIdentity(ts *testscript.TestScript, args []string) {
-	manifest, err := bolt.Open(filepath.Join(ts.MkAbs(args[0]), shard.ManifestName), 0, nil)
-	ts.Check(err)
-	record := binary.LittleEndian.AppendUint32(nil, crc32.Checksum([]byte(args[1]), crc32.MakeTable(crc32.Castagnoli)))
-	ts.Check(manifest.Update(func(tx *bolt.Tx) error {
-		return tx.Bucket([]byte("meta")).Put([]byte("identity"), append(record, args[1]...))
-	}))
-	ts.Check(manifest.Close())
+func rewriteSummary(ts *testscript.TestScript, args []string) {
+	ts.Check(os.WriteFile(filepath.Join(ts.MkAbs(args[0]), catalog.SummaryName), record.Encode(json.RawMessage(args[1])), 0o644))
 }
 
 func TestHelpVersionAndCompletion(t *testing.T) {

@@ -12,20 +12,23 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/nearby"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
+
+const maxShards = 256
 
 // searchFlags are shared by the verbs that plan or run a search.
 type searchFlags struct {
 	db, store                  string
 	threads, blockSize, shards count
 	memory                     byteSize
+	takeOver                   bool
 }
 
 func (f *searchFlags) register(cmd *cobra.Command) {
@@ -34,13 +37,14 @@ func (f *searchFlags) register(cmd *cobra.Command) {
 }
 
 func (f *searchFlags) registerStore(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.store, "store", "", "keep the results in this `PLACE`, a shared directory or s3://bucket/prefix, and only a manifest in --db")
+	cmd.Flags().StringVar(&f.store, "store", "", "keep the results in this `PLACE`, a shared directory or s3://bucket/prefix, and only its address in --db")
+	registerTakeOver(cmd, &f.takeOver)
 }
 
 func (f *searchFlags) registerResources(cmd *cobra.Command) {
 	f.threads.register(cmd, "threads", cost.MaxThreads, "threads to compute with (default: one a core)")
 	f.blockSize.register(cmd, "block-size", math.MaxInt64, "most positions in a block, such as 1000 or 2^24 (default: the quickest)")
-	f.shards.register(cmd, "shards", shard.MaxShards, "shard files to spread results over (default 4)")
+	f.shards.register(cmd, "shards", maxShards, "about how many files to seal the results in (default: 32, or more to keep each under 64 MiB)")
 	cmd.Flags().Var(&f.memory, "memory", "most anonymous memory to use, such as 2GiB (default: what is available)")
 }
 
@@ -62,7 +66,7 @@ func (f *searchFlags) request(cmd *cobra.Command, args []string) (search.Request
 	}
 	text := strings.Join(args, " ")
 	board, err := notation.ParseShape(text)
-	if err != nil && shard.Probe(args[0]) == nil {
+	if err != nil && catalog.Probe(args[0]) == nil {
 		return search.Request{}, failure.Input("%s takes a board: did you mean --db %s?", cmd.CommandPath(), failure.Printable(failure.ShellWord(args[0])))
 	}
 	if numbers := twoNumbers.FindStringSubmatch(text); numbers != nil {
@@ -74,20 +78,19 @@ func (f *searchFlags) request(cmd *cobra.Command, args []string) (search.Request
 func (f *searchFlags) requestFor(board lattice.Board, path string) search.Request {
 	return search.Request{
 		Board: board, Path: path, Store: f.store, Threads: int(f.threads.value), Memory: uint64(f.memory),
-		BlockSize: f.blockSize.value, Shards: int(f.shards.value),
+		BlockSize: f.blockSize.value, Shards: int(f.shards.value), TakeOver: f.takeOver,
 	}
 }
 
 // prepare plans a search.
 func (f *searchFlags) prepare(cmd *cobra.Command, request search.Request) (*search.Setup, error) {
-	if f.named() == "" && f.store == "" && shard.Probe(request.Path) != nil {
+	if f.named() == "" && f.store == "" && catalog.Probe(request.Path) != nil {
 		request.Path = noteDatabase(cmd, pathAmongNearby(cmd, request))
 	}
 	setup, err := search.Prepare(cmd.Context(), request)
 	if err != nil {
 		return nil, err
 	}
-	noteDatabase(cmd, cmp.Or(setup.Request.Store, request.Path))
 	garbage := machine.SolveGarbage(setup.MemoryBytes)
 	if request.Cluster {
 		garbage = machine.CoordinatorGarbage(setup.MemoryBytes)
@@ -125,7 +128,7 @@ func explainInterruption(cmd *cobra.Command, request search.Request, err error) 
 	}
 	words := []string{cmd.CommandPath(), failure.ShellWord(request.Board.String()), "--db", failure.ShellWord(request.Path)}
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if flag.Name != "db" {
+		if flag.Name != "db" && flag.Name != "take-over" {
 			words = append(words, failure.ShellWord("--"+flag.Name+"="+flag.Value.String()))
 		}
 	})

@@ -7,7 +7,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/net/netutil"
 
-	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/web"
 )
@@ -35,7 +34,8 @@ func newServeCommand() *cobra.Command {
 		Use:     "serve",
 		GroupID: askGroup,
 		Short:   "Serve a database: a web page, a JSON API and gRPC",
-		Long: `Answers questions from a database until it is interrupted, and never writes to it.
+		Long: `Answers questions from a database until it is interrupted, and never writes to it. It
+follows one that is searched, widened, repaired or replaced.
 It serves the addresses that are given; with none, gRPC on ` + serveDefaultGRPC + ` and
 HTTP on ` + serveDefaultHTTP + `.
 
@@ -53,6 +53,7 @@ $` + rpc.TokenVariable + ` is not used. With a token, HTTP beyond loopback is HT
 	flags.StringVar(&f.http, "http", "", "`HOST:PORT` for the web page, the JSON API and /metrics")
 	flags.BoolVar(&f.public, "public", false, "let anyone read; with a token, only over HTTP")
 	flags.StringVar(&f.tokenFile, "token-file", "", "file with the token that readers need (default: $"+serveTokenVariable+")")
+	f.database.registerAllowDisputed(cmd)
 	f.log.register(cmd)
 	return cmd
 }
@@ -76,11 +77,12 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	db, err := rpc.Open(cmd.Context(), path)
+	db := rpc.Follow(path, f.database.allowDisputed)
+	first, err := db.Current(cmd.Context())
 	if err != nil {
 		return err
 	}
-	warn(cmd, db.Health())
+	warn(cmd, first.Health())
 	ports, err := openServedPorts(f.listen, f.http, access)
 	if err != nil {
 		return errors.Join(err, db.Close())
@@ -89,8 +91,8 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 		ports.grpc = netutil.LimitListener(ports.grpc, web.MaxConnections)
 	}
 	server := rpc.NewServer(secret, rpc.Bounded(web.MaxAtOnce, web.RequestTimeout)...)
-	rpc.RegisterQuery(server, query.Always(db))
-	stop := ports.serve(server, web.Config{DB: query.Always(db), Log: log})
+	rpc.RegisterQuery(server, db)
+	stop := ports.serve(server, web.Config{DB: db, Log: log})
 	<-cmd.Context().Done()
 	stop()
 	return db.Close()

@@ -15,7 +15,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
-	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
 // testShape is that of the databases of format 3 in store/testdata.
@@ -87,7 +86,7 @@ func TestAShapeWidensOnlyWhereItsRanksStay(t *testing.T) {
 		t.Error("a refusal changed the database")
 	}
 
-	must(t, os.Remove(filepath.Join(db, "manifest.db")))
+	must(t, os.Remove(filepath.Join(db, "summary")))
 	shapeByTheRules(t, run(t, "repair", "--db", db, "--json"), "12,11,5")
 	must(t, os.Remove(shardsOf(t, db)[0]))
 	run(t, "verify", "--db", db).expect(t, 3)
@@ -101,7 +100,7 @@ func TestAShapeInAStore(t *testing.T) {
 	fork := copyOf(t, db)
 	solveShape(t, "12,11,5", db)
 	run(t, "solve", "12,12,5", "--db", fork).expect(t, 2, "12,11,5")
-	if summary, err := os.ReadFile(filepath.Join(store, "summary")); err != nil || !strings.Contains(string(summary), `"format":3`) {
+	if summary, err := os.ReadFile(filepath.Join(store, "summary")); err != nil || !strings.Contains(string(summary), `"format":4`) {
 		t.Errorf("the summary is %s (%v)", summary, err)
 	}
 	must(t, os.Remove(filepath.Join(store, "summary")))
@@ -131,20 +130,11 @@ func TestShapesOnTheCommandLine(t *testing.T) {
 	runIn(t, dir, "", "solve", "1000^20,1").expect(t, 2, "overflow")
 }
 
-func TestAClusterSolvesAShapeAndRefusesThoseWhoKnowOfNone(t *testing.T) {
+func TestAClusterSolvesAShape(t *testing.T) {
 	t.Parallel()
 	c := newCluster(t)
 	c.board, c.blockSize = testShape, "500"
 	c.startCoordinator()
-	conn, err := rpc.Connect(rpc.TCP(c.address), ownSecret(t))
-	must(t, err)
-	defer func() { must(t, conn.Close()) }()
-	if _, _, err := greet(t.Context(), conn, puppetHello("old")); err == nil || !strings.Contains(err.Error(), "needs version 3") {
-		t.Errorf("a worker of protocol 1 got %v", err)
-	}
-	if _, err := pb.NewQueryClient(conn).Status(t.Context(), &pb.StatusRequest{}); err == nil || !strings.Contains(err.Error(), testShape) {
-		t.Errorf("a client that knows of no shapes got %v", err)
-	}
 	run(t, "status", "--server", c.address).expect(t, 0, testShape)
 	c.startWorker("a")
 	c.startWorker("b")

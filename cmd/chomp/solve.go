@@ -92,9 +92,9 @@ func resultPrinter(cmd *cobra.Command, setup *search.Setup, before uint64, began
 	}
 }
 
-// printStored prints the result of a board that a store holds.
-func printStored(cmd *cobra.Command, setup *search.Setup, store string, computed uint64, began time.Time) error {
-	db, err := query.Open(cmd.Context(), store)
+// printStored prints the result of a board that a database holds.
+func printStored(cmd *cobra.Command, setup *search.Setup, computed uint64, began time.Time) error {
+	db, err := query.Open(cmd.Context(), setup.Request.Path)
 	if err != nil {
 		return err
 	}
@@ -114,7 +114,6 @@ func printResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine, comp
 			return err
 		}
 	}
-	defer warn(cmd, query.Health{Disputed: result.Disputed})
 	result.BlocksComputed, result.Seconds = computed, time.Since(began).Seconds()
 	if wantsJSON(cmd) {
 		return printJSON(cmd, result)

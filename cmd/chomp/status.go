@@ -66,18 +66,20 @@ func newStatusCommand() *cobra.Command {
 	return cmd
 }
 
-// readStatus opens the database each time: holding it would keep a search out.
-func readStatus(cmd *cobra.Command, flags *databaseFlags, watch bool) (query.Status, error) {
-	db, err := flags.open(cmd)
+func readStatus(cmd *cobra.Command, flags *databaseFlags, watch bool) (status query.Status, err error) {
+	from, err := flags.open(cmd)
 	if err != nil {
-		return query.Status{}, err
+		return status, err
 	}
 	ctx := cmd.Context()
 	if watch && flags.server != "" { // a directory can still be asked once its search has gone
 		ctx = rpc.Watching(ctx)
 	}
-	status, err := db.Status(ctx)
-	return status, errors.Join(err, db.Close())
+	err = from.Lend(ctx, func(db query.Database) (err error) {
+		status, err = db.Status(ctx)
+		return err
+	})
+	return status, errors.Join(err, from.Close())
 }
 
 func printStatus(cmd *cobra.Command, s query.Status, watching bool) error {

@@ -7,9 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 func init() { verbs = append(verbs, newStopCommand) }
@@ -59,21 +60,21 @@ func (f *databaseFlags) stop(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	db, err := rpc.Open(ctx, path) // this outwaits a search that is starting
-	if err != nil {
-		return err
-	} else if err := db.Close(); err != nil {
-		return err
+	socket := catalog.Look(ctx, path).Socket
+	if socket == "" {
+		if _, err := query.Open(ctx, path); err != nil {
+			return err
+		}
+		return fmt.Errorf("no search is running in %s on this machine", path)
 	}
-	socket := shard.Socket(path)
-	client, err := rpc.DialSearch(ctx, path)
+	client, err := rpc.DialSearch(ctx, socket)
 	if err != nil {
-		return fmt.Errorf("no search is running in %s", path)
+		return err
 	} else if err := errors.Join(client.Stop(ctx), client.Close()); err != nil {
 		return err
 	}
 	// The next command should find the directory free.
-	for deadline := time.Now().Add(10 * time.Second); shard.Socket(path) == socket && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(10 * time.Second); catalog.Look(ctx, path).Socket == socket && time.Now().Before(deadline); {
 		time.Sleep(10 * time.Millisecond)
 	}
 	return nil

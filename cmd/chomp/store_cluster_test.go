@@ -3,12 +3,14 @@
 package main
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
 
@@ -47,13 +49,6 @@ func (c storeCluster) expectWhole() {
 	}
 }
 
-func sealedIn(t testing.TB, store string) []string {
-	t.Helper()
-	shards, err := filepath.Glob(filepath.Join(store, "shards", "*.db"))
-	must(t, err)
-	return shards
-}
-
 func TestStoreOutlivesTheWorkerThatSealedIt(t *testing.T) {
 	t.Parallel()
 	c := startStoreCluster(t)
@@ -88,7 +83,7 @@ func TestStoreGetsWhatWorkersHeldWhenEverythingWasKilled(t *testing.T) {
 	t.Parallel()
 	c := startStoreCluster(t)
 	before := c.pause()
-	c.killCoordinator(before)
+	c.coordinator.kill()
 	c.workers["a"].kill()
 	c.workers["b"].kill()
 	c.startWorkers("a", "b")
@@ -133,7 +128,8 @@ func TestStoreFencesOffTheEarlierCoordinator(t *testing.T) {
 	first.coordinator.signal(syscall.SIGSTOP)
 
 	second := storeCluster{newCluster(t), first.store}
-	second.startCoordinator("--store", second.store)
+	run(t, second.coordinatorArgs("--store", second.store)...).expect(t, 1, "in use", "--take-over")
+	second.startCoordinator("--store", second.store, "--take-over")
 	second.startWorkers("a", "b")
 	second.finish(0, 0)
 	summary, err := os.ReadFile(filepath.Join(first.store, "summary"))
@@ -154,6 +150,7 @@ func TestStoreRefusesOtherSearchesAndOtherDisks(t *testing.T) {
 	t.Parallel()
 	c := storeCluster{newCluster(t), newPath(t)}
 	c.startCoordinator("--store", c.store)
+	c.coordinator.freeze() // its heartbeat is a file too
 	before := fingerprint(t, c.store)
 	run(t, "solve", "12x13", "--db", solved(t, "12x12"), "--store", c.store).expect(t, 2, "another search")
 	run(t, "solve", "13x13", "--db", newPath(t), "--store", c.store).expect(t, 2, "12x12")
@@ -161,16 +158,12 @@ func TestStoreRefusesOtherSearchesAndOtherDisks(t *testing.T) {
 		t.Error("a refused search changed the store")
 	}
 
-	released := puppetHello("released")
-	released.Protocol = 1
-	if _, _, err := greet(t.Context(), connect(t, c.address), released); err == nil || !strings.Contains(err.Error(), "needs version 2") {
-		t.Errorf("a worker that knows no stores got %v", err)
-	}
-
 	// This is what a worker sees whose path leads to another disk.
 	other := newPath(t)
 	solved(t, "12x12", "--store", other)
-	must(t, os.Rename(filepath.Join(other, "identity"), filepath.Join(c.store, "identity")))
+	must(t, os.RemoveAll(c.store))
+	must(t, os.Rename(other, c.store))
+	c.coordinator.signal(syscall.SIGCONT)
 	c.startWorker("a").wait().expect(t, 1, "not the search's store")
 }
 
@@ -205,30 +198,75 @@ func TestStoreThatIsAwayWhenAWorkerJoinsAgainIsWaitedFor(t *testing.T) {
 	c.expectWhole()
 }
 
-func TestStoreThatCannotBeWrittenCostsAWorkerNothing(t *testing.T) {
-	for name, spoil := range map[string]func(store, aside string) error{
-		"away":     os.Rename,
-		"refusing": func(store, _ string) error { return os.WriteFile(filepath.Join(store, "shards"), nil, 0o644) },
+func TestStoreThatIsAwayCostsAWorkerNothing(t *testing.T) {
+	t.Parallel()
+	c, aside := storeCluster{newCluster(t), newPath(t)}, newPath(t)
+	c.startCoordinator("--store", c.store)
+	c.startWorker("a", "--wait-timeout=2s")
+	c.pause()
+	must(t, os.Rename(c.store, aside))
+	c.resume()
+	c.workers["a"].wait().expect(t, 1, c.store, "the results stay in")
+	must(t, os.Rename(aside, c.store))
+	c.startWorker("a")
+	c.finish(0, inFlight)
+	c.expectWhole()
+}
+
+func TestStoreThatIsFullIsNamedAndTheWaitCanBeEnded(t *testing.T) {
+	t.Parallel()
+	for name, end := range map[string]func(p *process, db string){
+		"Ctrl-C": func(p *process, _ string) { p.signal(os.Interrupt) },
+		"stop":   func(p *process, db string) { run(p.t, "stop", "--db", db).expect(p.t, 0) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			c, aside := storeCluster{newCluster(t), newPath(t)}, newPath(t)
-			c.startCoordinator("--store", c.store)
-			c.startWorker("a", "--wait-timeout=2s")
-			c.pause()
-			must(t, spoil(c.store, aside))
-			c.resume()
-			c.workers["a"].wait().expect(t, 1, c.store, "the results stay in")
-			if name == "away" {
-				must(t, os.Rename(aside, c.store))
-			} else {
-				must(t, os.Remove(filepath.Join(c.store, "shards")))
+			disk, fill, empty := smallDisk(t)
+			db, store := newPath(t), filepath.Join(disk, "store")
+			p := start(t, "solve", slowBoard, "--db", db, "--store", store, "--block-size", slowBlocks, "--threads", "1")
+			reached := freezeAt(t, p, db, 10)
+			fill()
+			p.signal(syscall.SIGCONT)
+			eventually(t, "the status to say so", func() bool { return strings.Contains(statusOf(t, db).Waiting, "no space left") })
+			end(p, db)
+			p.wait().expect(t, 130, "to resume")
+			empty()
+			if got := solveKnown(t, slowBoard, db, "--block-size", slowBlocks); got.BlocksComputed > got.Blocks-reached || len(shardsOf(t, db)) > 0 {
+				t.Errorf("computed %d of %d blocks, with %d done, and left %v", got.BlocksComputed, got.Blocks, reached, shardsOf(t, db))
 			}
-			c.startWorker("a")
-			c.finish(0, 0)
-			c.expectWhole()
 		})
 	}
+}
+
+func TestACommandWithNothingToWriteClaimsNothing(t *testing.T) {
+	t.Parallel()
+	c := storeCluster{newCluster(t), newPath(t)}
+	source := solved(t, "12x12")
+	publishKnown(t, source, c.store)
+	c.board = "12x13"
+	c.startCoordinator("--store", c.store)
+	solveKnown(t, "9x9", newPath(t), "--store", c.store)
+	publishKnown(t, source, c.store)
+	run(t, "repair", "--db", c.store).expect(t, 0)
+	run(t, "solve", "12x13", "--db", newPath(t), "--store", c.store).expect(t, 1, "in use")
+	run(t, "repair", "--recompute", "--db", c.store).expect(t, 1, "in use")
+	c.startWorker("a")
+	c.coordinator.wait().expect(t, 0)
+}
+
+func TestAStoreThatIsPutBackFromABackupIsNotCalledDone(t *testing.T) {
+	t.Parallel()
+	store := newPath(t)
+	db := solved(t, "8x8", "--store", store)
+	backup := copyOf(t, store)
+	solveKnown(t, "8x10", db)
+	must(t, errors.Join(os.RemoveAll(store), os.Rename(backup, store)))
+	if got := run(t, "status", "--db", db).expect(t, 3, store, "chomp repair --db "+db); strings.Contains(got.stdout, "done") {
+		t.Error(got)
+	}
+	run(t, "repair", "--db", db).expect(t, 0)
+	solveKnown(t, "8x10", db)
+	run(t, "verify", "--full", "--db", db).expect(t, 0)
 }
 
 func TestStoreThatRotsStopsTheSearchUntilARepair(t *testing.T) {
@@ -238,7 +276,7 @@ func TestStoreThatRotsStopsTheSearchUntilARepair(t *testing.T) {
 	c.startWorker("a")
 	c.pause()
 	c.drain()
-	lost := sealedIn(t, c.store)[0]
+	lost := databases.Entries(t, c.store)[0].Shard.String()
 	must(t, os.Truncate(lost, 100))
 	c.startWorker("b")
 	c.coordinator.wait().expect(t, 3, filepath.Base(lost))

@@ -30,7 +30,7 @@ func newVerifyCommand() *cobra.Command {
 		Long: `Checks a database, changes nothing, lists every fault and prints the command
 that mends them. It exits with 3 if there are any.
 
-  always       every checksum, and the shards against the manifest.
+  always       every checksum, and the shards against the index.
                Misses answers that were wrong when they were saved.
   --sample N   N positions, P and N alike, against the rules and their transposes.
                Misses wrong answers outside the sample.

@@ -1,28 +1,31 @@
+//go:build unix
+
 package main
 
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/segment/isa"
 	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/sieve"
 )
 
 type verifyLine struct {
-	OK, Complete   bool
-	Damaged        []string
-	Digest, Repair string
-	Computed       int `json:"blocks_computed"`
+	OK, Complete    bool
+	Damaged, Unused []string
+	Digest, Repair  string
+	Computed        int `json:"blocks_computed"`
 }
 
 func verifyFinds(t *testing.T, db, file string, flags ...string) verifyLine {
@@ -47,25 +50,33 @@ func repairAsAdvised(t *testing.T, db string, report verifyLine) int {
 	return mended.Computed
 }
 
-func verifyEdit(t *testing.T, db string, edit func(dir *shard.Dir, entries []shard.Entry)) {
-	t.Helper()
-	dir, err := shard.Open(db, shard.Options{Write: true})
-	must(t, err)
-	edit(dir, slices.Collect(dir.Held(lattice.AllRanks)))
-	must(t, dir.Close())
+// inTwoShards returns an 8x10 in which one block, if any, lost its P-positions, and the
+// search went on from there.
+func inTwoShards(t *testing.T, faulty int) (db string, entries []*shard.Entry) {
+	board := lattice.Board{Rows: 8, Cols: 10}
+	blocks := databases.Blocks(t, board, 2000, faulty)
+	db = databases.Write(t, databases.NewSearch(board, 2000), blocks[:len(blocks)/2], blocks[len(blocks)/2:])
+	return db, databases.Entries(t, db)
 }
 
 func TestVerifyNamesDamagedFilesAndRepairRestoresTheDigest(t *testing.T) {
-	sound, other := solved(t, "8x10", "--block-size", "2000"), solved(t, "8x9")
-	var victim shard.Entry
-	var encoded []byte
-	var inShard int
-	verifyEdit(t, sound, func(dir *shard.Dir, entries []shard.Entry) {
-		victim = entries[len(entries)-2]
-		s, err := dir.Load(t.Context(), victim.Range)
-		must(t, err)
-		encoded, inShard = s.Encoded(), len(slices.DeleteFunc(entries, func(e shard.Entry) bool { return e.Shard != victim.Shard }))
-	})
+	sound, entries := inTwoShards(t, databases.NoFault)
+	t.Run("format 4", func(t *testing.T) { testDamagedFiles(t, sound, entries) })
+	sound = formatFixture(t, 1, "finished")
+	t.Run("format 1", func(t *testing.T) { testDamagedFiles(t, sound, databases.Entries(t, sound)) })
+}
+
+func testDamagedFiles(t *testing.T, sound string, entries []*shard.Entry) {
+	const manifest = "manifest.db"
+	other, all := solved(t, "8x9"), len(entries)
+	last := entries[all-2]
+	victim := struct{ Shard string }{last.Shard.Name}
+	encoded := chomptest.Value(last.Load(t.Context())).Encoded()
+	inShard := len(slices.DeleteFunc(entries, func(e *shard.Entry) bool { return e.Shard != last.Shard }))
+	records, foreign, unrecorded := catalog.SummaryName, filepath.Join(other, catalog.SummaryName), 0
+	if last.Shard.Unsealed { // nothing else says whether there was a dispute
+		records, foreign, unrecorded = manifest, filepath.Join(formatFixture(t, 1, "half-finished"), manifest), all
+	}
 	read := func(path string) []byte {
 		content, err := os.ReadFile(path)
 		must(t, err)
@@ -99,9 +110,8 @@ func TestVerifyNamesDamagedFilesAndRepairRestoresTheDigest(t *testing.T) {
 		{"empty", victim.Shard, []byte{}, inShard},
 		{"deleted", victim.Shard, nil, inShard},
 		{"replaced by another search's", victim.Shard, read(shardsOf(t, other)[0]), inShard},
-		{"joined by another search's", filepath.Base(shardsOf(t, other)[0]), read(shardsOf(t, other)[0]), 0},
-		{"deleted manifest", shard.ManifestName, nil, 0},
-		{"another search's manifest", shard.ManifestName, read(filepath.Join(other, shard.ManifestName)), 0},
+		{"deleted records", records, nil, unrecorded},
+		{"another search's records", records, read(foreign), unrecorded},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			db := copyOf(t, sound)
@@ -137,94 +147,64 @@ func TestVerifyNamesDamagedFilesAndRepairRestoresTheDigest(t *testing.T) {
 		})
 	}
 
-	t.Run("manifest and shard deleted", func(t *testing.T) {
+	t.Run("records and shard deleted", func(t *testing.T) {
 		db := copyOf(t, sound)
-		must(t, errors.Join(os.Remove(filepath.Join(db, shard.ManifestName)), os.Remove(filepath.Join(db, victim.Shard))))
-		if computed := repairAsAdvised(t, db, verifyFinds(t, db, shard.ManifestName)); computed == 0 {
+		must(t, errors.Join(os.Remove(filepath.Join(db, records)), os.Remove(filepath.Join(db, victim.Shard))))
+		if computed := repairAsAdvised(t, db, verifyFinds(t, db, records)); computed == 0 {
 			t.Fatal("it computed nothing")
 		}
 	})
 }
 
-// verifyMiscomputed returns an 8x10 in which one block lost its P-positions, and
-// the search went on from there.
-func verifyMiscomputed(t *testing.T) (db string, wrong shard.Entry, blocks int) {
-	db = solved(t, "8x10", "--block-size", "2000")
-	verifyEdit(t, db, func(dir *shard.Dir, entries []shard.Entry) {
-		box, err := lattice.NewBox(dir.Meta().Board)
-		must(t, err)
-		var list segment.List
-		kernel := sieve.New(box, isa.Best())
-		for i, e := range entries {
-			s, err := kernel.Segment(t.Context(), slices.Collect(box.BlocksOf(e.Range))[0], list, "faulty", nil)
-			if i == 2 {
-				s, err = new(segment.Builder).Finish(e.Range, "faulty")
-			}
-			must(t, err)
-			list = append(list, s)
-		}
-		must(t, dir.Put(list...))
-		wrong, blocks = slices.Collect(dir.Held(entries[2].Range))[0], len(entries)
-	})
-	return db, wrong, blocks
-}
-
 func TestAWrongAnswerUnderAValidChecksumIsCaughtAndRepaired(t *testing.T) {
-	planted, wrong, blocks := verifyMiscomputed(t)
+	planted, entries := inTwoShards(t, 2)
+	wrong, blocks := entries[2], len(entries)
 	if report := decode[verifyLine](t, run(t, "verify", "--json", "--db", planted)); report.Digest == known.Totals(8, 10).Digest {
 		t.Fatal("nothing was planted")
 	}
 	for _, tier := range []string{"--full", "--recompute", "--sample=2000"} {
 		db := copyOf(t, planted)
-		report := verifyFinds(t, db, wrong.Shard, tier, "--seed=1")
+		report := verifyFinds(t, db, wrong.Shard.Name, tier, "--seed=1")
 		computed := repairAsAdvised(t, db, report)
 		if sampled := strings.HasPrefix(tier, "--sample"); sampled && !strings.Contains(strings.Join(report.Damaged, ""), "transpose") || !sampled && computed >= blocks {
 			t.Fatalf("%s: computed %d of %d blocks after %+v", tier, computed, blocks, report)
 		}
 	}
 
-	// Once the wrong block is lost, only the manifest's record of it gives it away,
+	// Once the wrong block is lost, only the log's record of it gives it away,
 	// and that outlasts a repair that died after clearing the damage.
-	must(t, os.Remove(filepath.Join(planted, wrong.Shard)))
-	dir, err := shard.Open(planted, shard.Options{Write: true})
-	must(t, err)
-	must(t, errors.Join(dir.Salvage(t.Context()), dir.Close()))
+	must(t, os.Remove(filepath.Join(planted, wrong.Shard.Name)))
+	databases.Edit(t, planted, func(w *catalog.Writer) { must(t, w.Salvage(t.Context())) })
 	repairAsAdvised(t, planted, verifyFinds(t, planted, "a repair has yet"))
 }
 
 func TestVerifyAndRepairOfAPartOfABox(t *testing.T) {
-	db := solved(t, "8x10", "--block-size", "2000")
-	var lost shard.Entry
-	verifyEdit(t, db, func(dir *shard.Dir, entries []shard.Entry) {
-		half := entries[len(entries)/2]
-		must(t, dir.Drop(lattice.Range{Lo: half.Lo, Hi: lattice.AllRanks.Hi}))
-		dir.SetHolders(half.Info, []string{"a worker"})
-		lost = entries[1]
-	})
+	board := lattice.Board{Rows: 8, Cols: 10}
+	blocks := databases.Blocks(t, board, 2000, databases.NoFault)
+	half := blocks[len(blocks)/2]
+	db := databases.Write(t, databases.NewSearch(board, 2000), blocks[:2], blocks[2:len(blocks)/2])
+	holders := catalog.Holders{Workers: []catalog.Holder{{ID: "a", Name: "a"}}, Ranks: []lattice.Range{half.Range}}
+	databases.Edit(t, db, func(w *catalog.Writer) { must(t, w.SaveHolders(holders)) })
+	lost := databases.Entries(t, db)[1]
 	before := run(t, "verify", "--db", db, "--full", "--recompute", "--sample", "500").expect(t, 0, "no digest", "on workers")
-	must(t, os.Remove(filepath.Join(db, lost.Shard)))
-	verifyFinds(t, db, lost.Shard)
+	must(t, os.Remove(filepath.Join(db, lost.Shard.Name)))
+	verifyFinds(t, db, lost.Shard.Name)
 	run(t, "repair", "--db", db).expect(t, 0, "chomp solve 8x10")
 	coverage := strings.Split(before.stdout, "\n")[2]
 	run(t, "verify", "--db", db, "--full").expect(t, 0, coverage, "on workers")
 
-	verifyEdit(t, db, func(dir *shard.Dir, entries []shard.Entry) { // as --no-collect leaves it
-		must(t, dir.Drop(lattice.AllRanks))
-		for _, e := range entries {
-			dir.SetHolders(e.Info, []string{"a worker"})
-		}
-	})
+	db = formatFixture(t, 1, "uncollected")
 	run(t, "verify", "--db", db, "--full").expect(t, 4, "on workers", "no answer could be checked")
 	run(t, "repair", "--db", db).expect(t, 0, "0 blocks computed")
 }
 
 func TestVerifyAndRepairLeaveAloneWhatTheyShould(t *testing.T) {
 	db := solved(t, "4x5")
-	verifyEdit(t, db, func(*shard.Dir, []shard.Entry) {
-		run(t, "verify", "--db", db).expect(t, 1, "in use")
-		run(t, "repair", "--db", db).expect(t, 1, "in use")
+	databases.Edit(t, db, func(*catalog.Writer) {
+		run(t, "verify", "--db", db).expect(t, 0, "sound")
+		run(t, "repair", "--recompute", "--db", db).expect(t, 1, "in use")
 	})
-	for _, file := range append(shardsOf(t, db), filepath.Join(db, shard.ManifestName), db) {
+	for _, file := range append(shardsOf(t, db), filepath.Join(db, catalog.SummaryName), db) {
 		must(t, os.Chmod(file, 0o555))
 		t.Cleanup(func() { must(t, os.Chmod(file, 0o755)) })
 	}
@@ -241,7 +221,8 @@ func TestVerifyAndRepairLeaveAloneWhatTheyShould(t *testing.T) {
 }
 
 func TestARepairThatIsStoppedGoesOn(t *testing.T) {
-	db := solved(t, "8x10", "--block-size", "50")
+	t.Parallel()
+	db := solved(t, "17x17", "--block-size", "2^22")
 	blocks := statusOf(t, db).Blocks
 	for _, file := range shardsOf(t, db) {
 		must(t, os.Remove(file))
@@ -250,7 +231,9 @@ func TestARepairThatIsStoppedGoesOn(t *testing.T) {
 	for _, signal := range []os.Signal{os.Interrupt, os.Kill} {
 		p := start(t, "repair", "--db", db, "--threads", "1")
 		p.awaitLog("computing .* again")
-		eventually(t, "some work to be saved", func() bool { return len(shardsOf(t, db)) == shard.DefaultShards })
+		if signal == os.Interrupt {
+			eventually(t, "some work to be done", func() bool { return hasScratchShard(p) })
+		}
 		p.signal(signal)
 		if o := p.wait(); signal == os.Interrupt {
 			o.expect(t, 130, "progress saved")
@@ -261,8 +244,35 @@ func TestARepairThatIsStoppedGoesOn(t *testing.T) {
 		}
 		saved = done
 	}
-	if computed := repairAsAdvised(t, db, verifyFinds(t, db, "a repair has yet")); uint64(computed) != blocks-saved {
-		t.Errorf("computed %d of %d blocks, with %d saved", computed, blocks, saved)
+	verifyFinds(t, db, "a repair has yet")
+	if got := knownResult(t, run(t, "repair", "--json", "--db", db)); got.BlocksComputed != blocks-saved {
+		t.Errorf("computed %d of %d blocks, with %d saved", got.BlocksComputed, blocks, saved)
+	}
+}
+
+// hasScratchShard reports whether a process has begun a shard that a kill would leave nothing of.
+func hasScratchShard(p *process) bool {
+	handles, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", p.cmd.Process.Pid))
+	if len(handles) == 0 {
+		p.t.Skip("the process has ended, or this system does not show its files")
+	}
+	return slices.ContainsFunc(handles, func(handle string) bool {
+		target, _ := os.Readlink(handle)
+		return strings.Contains(target, "open-") && strings.HasSuffix(target, "(deleted)")
+	})
+}
+
+func TestAKilledWideningLeavesNothingUnused(t *testing.T) {
+	t.Parallel()
+	db := solved(t, "12x12", "--block-size", slowBlocks)
+	freezeAtBlocks := statusOf(t, db).Blocks + 300
+	p := start(t, "solve", "12x14", "--db", db, "--block-size", slowBlocks, "--threads", "1")
+	freezeAt(t, p, db, freezeAtBlocks)
+	run(t, "verify", "--db", db).expect(t, 0, "sound as far as it goes")
+	p.kill()
+	report := decode[verifyLine](t, run(t, "verify", "--json", "--db", db))
+	if slices.ContainsFunc(report.Unused, shard.IsSealedName) || halfDone(t, db).BlocksDone < freezeAtBlocks {
+		t.Errorf("got %+v", report)
 	}
 }
 
@@ -272,7 +282,7 @@ func TestAKilledFullCheckGoesOn(t *testing.T) {
 	args := []string{"verify", "--full", "--threads", "1", "--db", solved(t, "17x18"), "--checkpoints", checkpoints}
 	first := start(t, args...)
 	eventually(t, "a checkpoint", func() bool {
-		files, _ := filepath.Glob(filepath.Join(checkpoints, "*.json"))
+		files, _ := filepath.Glob(filepath.Join(checkpoints, "*.checkpoint"))
 		return len(files) > 0 || !first.running()
 	})
 	first.kill()

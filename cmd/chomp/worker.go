@@ -34,7 +34,7 @@ func newWorkerCommand() *cobra.Command {
 		Long: `Joins a coordinator, computes the blocks that it hands out, and keeps the results
 in --data, which should be on a local disk. It waits for a coordinator that is
 not up yet or restarts, and exits when the search is done. SIGTERM or Ctrl-C
-drains it: it finishes its blocks, and exits once its results are collected or sealed.
+drains it: it finishes its blocks, and exits once its results are handed over.
 Under --no-collect nothing is handed over: its results stay in --data, and are
 computed again unless it comes back.`,
 		Example: `  chomp worker --join 127.0.0.1:7420 --data /tmp/chomp-worker
@@ -54,7 +54,7 @@ computed again unless it comes back.`,
 	flags.StringVar(&f.config.Data, "data", "", "`directory` for this worker's shards")
 	flags.StringVar(&f.listen, "listen", "", "`HOST:PORT` to serve peers on (default: a free port, on loopback if --join is)")
 	flags.StringVar(&f.config.Advertise, "advertise", "", "`HOST:PORT` that peers should dial (default: from --listen)")
-	flags.StringVar(&f.config.Name, "name", "", "name in status and in the manifest (default: from the host's)")
+	flags.StringVar(&f.config.Name, "name", "", "name in status and in its results (default: from the host's)")
 	flags.DurationVar(&f.config.WaitTimeout, "wait-timeout", 30*time.Minute, "how long to wait for a coordinator or a store that does not answer")
 	flags.Var(&f.memory, "memory", "most anonymous memory to use, such as 8GiB (default: what is available, up to 1GiB a thread)")
 	flags.Var(&f.cacheDisk, "cache-disk", "most that fetched segments may take in --data, such as 100GiB (default: half of the free disk)")

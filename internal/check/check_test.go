@@ -13,11 +13,10 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
-	"github.com/chomp-cluster/chomp/internal/compute"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
@@ -26,14 +25,14 @@ var must = chomptest.Must
 const (
 	rows, cols = 8, 10
 	blockSize  = 4000
-	noFault    = -1
+	noFault    = databases.NoFault
 )
 
 // A database is a box in a directory, written block by block.
 type database struct {
 	t       *testing.T
 	path    string
-	entries []shard.Entry
+	entries []*shard.Entry
 }
 
 // build computes an 8x10. The block at index faulty loses its P-positions, and the
@@ -41,38 +40,18 @@ type database struct {
 func build(t *testing.T, faulty int) *database { return buildBoard(t, rows, cols, faulty) }
 
 func buildBoard(t *testing.T, rows, cols, faulty int) *database {
-	box, db := chomptest.Box(t, rows, cols), &database{t: t, path: t.TempDir()}
-	plan, pool := lattice.NewPlan(box, blockSize), compute.NewPool(box, blockSize, 1)
-	dir, err := shard.Open(db.path, shard.Options{Write: true, Shards: 2, New: shard.Meta{Search: shard.NewID(), Board: box.Board, BlockSize: blockSize}})
-	must(t, err)
-	var done segment.List
-	for block := range plan.BlocksIn(box.Ranks()) {
-		s, err := pool.Compute(t.Context(), compute.Job{Ranks: plan.BlockRanks(block), Sources: done, Producer: "a"})
-		must(t, err)
-		if len(done) == faulty {
-			s = chomptest.Value(new(segment.Builder).Finish(s.Range, "faulty"))
-		}
-		done = append(done, s)
-	}
-	must(t, errors.Join(dir.Put(done[:len(done)/2]...), dir.Put(done[len(done)/2:]...)))
-	db.entries = slices.Collect(dir.Held(lattice.AllRanks))
-	must(t, dir.Close())
-	return db
-}
-
-func (db *database) edit(change func(*shard.Dir)) {
-	dir, err := shard.Open(db.path, shard.Options{Write: true})
-	must(db.t, err)
-	change(dir)
-	must(db.t, dir.Close())
+	board := lattice.Board{Rows: rows, Cols: cols}
+	done := databases.Blocks(t, board, blockSize, faulty)
+	path := databases.Write(t, databases.NewSearch(board, blockSize), done[:len(done)/2], done[len(done)/2:])
+	return &database{t: t, path: path, entries: databases.Entries(t, path)}
 }
 
 // removeLastShard returns how many segments went with it.
 func (db *database) removeLastShard() (name string, segments uint64) {
-	name = db.entries[len(db.entries)-1].Shard
+	name = db.entries[len(db.entries)-1].Shard.Name
 	must(db.t, os.Remove(filepath.Join(db.path, name)))
 	for _, e := range db.entries {
-		if e.Shard == name {
+		if e.Shard.Name == name {
 			segments++
 		}
 	}
@@ -129,7 +108,7 @@ func TestOnlyTheTiersOfAnswersCatchAMiscomputedBlock(t *testing.T) {
 		t.Fatalf("the files should be sound and wrong: %+v", report)
 	}
 	for _, tier := range []check.VerifyOptions{{Full: true}, {Recompute: true}, {Sample: 2000, Seed: 1}} {
-		db.expectFault(tier, db.entries[faulty].Shard)
+		db.expectFault(tier, db.entries[faulty].Shard.Name)
 	}
 	if result := db.repair(check.RepairOptions{Ranks: []uint64{db.entries[faulty-1].Lo}}); result.Computed != 1 || result.Changed != 0 {
 		t.Errorf("doubting a right block did %+v", result)
@@ -151,32 +130,56 @@ func TestARepairComputesOnlyWhatWasLost(t *testing.T) {
 	db.expectRight()
 }
 
-func TestALostManifestIsRebuiltWithoutComputing(t *testing.T) {
-	db := build(t, noFault)
-	must(t, os.Remove(filepath.Join(db.path, shard.ManifestName)))
-	db.expectFault(check.VerifyOptions{}, shard.ManifestName)
-	if result := db.repair(check.RepairOptions{}); result.Computed != 0 || !result.RebuiltManifest {
+func TestARepairBringsBackADatabaseThatHasLostAnyOneFile(t *testing.T) {
+	for _, disputed := range []bool{false, true} {
+		original := build(t, noFault)
+		if disputed {
+			original = build(t, 2)
+			databases.Dispute(t, original.path, "a and b disagree")
+		}
+		for _, file := range chomptest.Value(os.ReadDir(original.path)) {
+			for _, deleted := range []bool{true, false} {
+				db := &database{t: t, path: filepath.Join(t.TempDir(), "db")}
+				must(t, os.CopyFS(db.path, os.DirFS(original.path)))
+				if path := filepath.Join(db.path, file.Name()); deleted {
+					must(t, os.Remove(path))
+				} else {
+					databases.Flip(t, path, -20)
+				}
+				if report := db.expectFault(check.VerifyOptions{}, file.Name()); disputed && report.Disputed == "" {
+					t.Errorf("the dispute went with %s", file.Name())
+				}
+				computed, all := db.repair(check.RepairOptions{}).Computed, uint64(len(original.entries))
+				db.expectRight()
+				isLog, isShard := strings.HasPrefix(file.Name(), "log"), strings.HasPrefix(file.Name(), "shard")
+				if (disputed || isLog) != (computed >= all) || !disputed && !isLog && !isShard && computed > 0 {
+					t.Errorf("without %s, disputed %v, it computed %d of %d blocks", file.Name(), disputed, computed, all)
+				}
+				if unused := db.verify(check.VerifyOptions{}).Unused; len(unused) > 0 {
+					t.Errorf("without %s, it left %v", file.Name(), unused)
+				}
+			}
+		}
+	}
+}
+
+func TestShardsAloneAreComputedAgain(t *testing.T) {
+	db := build(t, 2)
+	for _, file := range chomptest.Value(os.ReadDir(db.path)) {
+		if !shard.IsSealedName(file.Name()) {
+			must(t, os.Remove(filepath.Join(db.path, file.Name())))
+		}
+	}
+	db.expectFault(check.VerifyOptions{}, "records are lost")
+	if result := db.repair(check.RepairOptions{}); result.Changed == 0 || !result.RecordsLost {
 		t.Errorf("the repair did %+v", result)
 	}
 	db.expectRight()
 }
 
-func TestARebuiltManifestThatFallsShortStaysAFault(t *testing.T) {
-	db := build(t, noFault)
-	db.removeLastShard()
-	must(t, os.Remove(filepath.Join(db.path, shard.ManifestName)))
-	// Solving the rest is the caller's step, before which it may be killed.
-	for range 2 {
-		if result := db.repair(check.RepairOptions{}); result.Complete || !result.RebuiltManifest {
-			t.Errorf("the repair did %+v", result)
-		}
-		db.expectFault(check.VerifyOptions{}, shard.ManifestName)
-	}
-}
-
 func TestADisputeIsAFaultUntilEveryAnswerIsChecked(t *testing.T) {
 	db := build(t, noFault)
-	db.edit(func(dir *shard.Dir) { dir.Amend(func(meta *shard.Meta) { meta.Dispute = "a and b disagree" }) })
+	databases.Dispute(t, db.path, "a and b disagree")
 	for _, tier := range []check.VerifyOptions{{}, {Sample: 100, Seed: 1}} {
 		if report := db.expectFault(tier, "a and b disagree"); !strings.HasSuffix(report.Repair, "--recompute") {
 			t.Errorf("the advice is %q", report.Repair)
@@ -191,15 +194,33 @@ func TestADisputeIsAFaultUntilEveryAnswerIsChecked(t *testing.T) {
 	db.expectRight()
 }
 
-func TestADisputeOutlivesTheRepairOfPartOfABox(t *testing.T) {
-	db := build(t, noFault)
-	db.edit(func(dir *shard.Dir) {
-		dir.Amend(func(meta *shard.Meta) { meta.Cols, meta.Dispute = cols+1, "a and b disagree" })
-	})
-	if _, err := check.Repair(t.Context(), db.path, check.RepairOptions{}); !errors.Is(err, failure.ErrNotSolved) {
-		t.Errorf("the repair ended with %v", err)
+func TestSettlingADisputeKeepsOnlyWhatCouldBeComputedAgain(t *testing.T) {
+	const faulty = 2
+	board := lattice.Board{Rows: rows, Cols: cols}
+	wrong, right := databases.Blocks(t, board, blockSize, faulty), databases.Blocks(t, board, blockSize, noFault)
+	// The faulty block stayed on its worker, and what came of it is here.
+	db := &database{t: t, path: databases.Write(t, databases.NewSearch(board, blockSize), wrong[:faulty], wrong[faulty+1:])}
+	databases.Dispute(t, db.path, "a and b disagree")
+	if result := db.repair(check.RepairOptions{}); result.Complete || result.Skipped == 0 {
+		t.Errorf("the repair did %+v", result)
 	}
-	db.expectFault(check.VerifyOptions{}, "a and b disagree")
+	for _, e := range databases.Entries(t, db.path) {
+		if !chomptest.Value(right.Find(t.Context(), e.Lo)).Agrees(e.Info) {
+			t.Errorf("the wrong segment %v is left", e.Range)
+		}
+	}
+	if report := db.verify(check.VerifyOptions{}); !report.OK || report.Disputed != "" {
+		t.Errorf("got %v", report)
+	}
+}
+
+func TestBreachFindsAMiscomputedBlock(t *testing.T) {
+	box := chomptest.Box(t, rows, cols)
+	for faulty, want := range map[int]bool{noFault: false, 2: true} {
+		if breach := chomptest.Value(check.Breach(t.Context(), box, databases.Blocks(t, box.Board, blockSize, faulty))); (breach != "") != want {
+			t.Errorf("with block %d faulty, got %q", faulty, breach)
+		}
+	}
 }
 
 // interrupt stops a tier after two parts, and returns the file that it leaves.

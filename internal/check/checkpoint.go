@@ -3,7 +3,6 @@ package check
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -17,6 +16,8 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/record"
 )
 
 // checkpointEvery bounds what a kill costs. A quicker check writes no file.
@@ -35,14 +36,10 @@ type checkpoint struct {
 	savedAt time.Time
 }
 
-// A checkpointFile has a checksum, so that damage never passes for a check.
+// A checkpointFile names itself, so that a renamed one never passes for a check.
 type checkpointFile struct {
-	Passed   []lattice.Range `json:"passed"`
-	Checksum string          `json:"checksum"`
-}
-
-func (p *checkpoint) checksum(passed []lattice.Range) string {
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, filepath.Base(p.path), passed)))
+	Name   string          `json:"name"`
+	Passed []lattice.Range `json:"passed"`
 }
 
 // resume returns a tier's checkpoint. The check of the files has just held every
@@ -55,20 +52,21 @@ func (c *checker) resume(tier string) *checkpoint {
 	}
 	answers := sha256.New()
 	fmt.Fprintln(answers, c.box.Position())
-	for e := range c.dir.Held(lattice.AllRanks) {
+	for e := range c.db.Entries(lattice.AllRanks) {
 		fmt.Fprintln(answers, e.Range, e.Count, e.Digest, c.sound.Covers(e.Range))
 	}
-	p.path = filepath.Join(c.Checkpoints, fmt.Sprintf("%s-%.16x.json", tier, answers.Sum(nil)))
+	p.path = filepath.Join(c.Checkpoints, fmt.Sprintf("%s-%.16x.checkpoint", tier, answers.Sum(nil)))
+	place.RemoveTemporaries(c.Checkpoints, func(name string) bool { return name == filepath.Base(p.path) })
 	text, err := os.ReadFile(p.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return p
 	}
 	var file checkpointFile
 	if err == nil {
-		err = json.Unmarshal(text, &file)
+		err = record.Decode(text, &file)
 	}
-	if err == nil && file.Checksum != p.checksum(file.Passed) {
-		err = errors.New("it fails its checksum")
+	if err == nil && file.Name != filepath.Base(p.path) {
+		err = errors.New("it is that of another check")
 	}
 	if err != nil {
 		c.note("starting over, since %s cannot be used: %v", p.path, err)
@@ -91,20 +89,14 @@ func (p *checkpoint) add(r lattice.Range) {
 	}
 }
 
-// save needs no sync: a file that is lost or torn only costs the work again.
 func (p *checkpoint) save() {
 	if p.path == "" {
 		return
 	}
 	passed := slices.Collect(p.passed.Within(lattice.AllRanks))
-	text, _ := json.Marshal(checkpointFile{passed, p.checksum(passed)}) // it holds only numbers and a string
-	temporary := fmt.Sprintf("%s.%d.tmp", p.path, os.Getpid())
 	err := os.MkdirAll(filepath.Dir(p.path), 0o700)
 	if err == nil {
-		err = os.WriteFile(temporary, text, 0o600)
-	}
-	if err == nil {
-		err = os.Rename(temporary, p.path)
+		err = place.WriteFile(p.path, record.Encode(checkpointFile{filepath.Base(p.path), passed}))
 	}
 	if err != nil {
 		p.note("warning: this check cannot be resumed (%v); --checkpoints names another directory", err)
@@ -130,7 +122,7 @@ func checkEach[T any](ctx context.Context, c *checker, p *checkpoint, parts iter
 	defer stopMeter()
 	var checked, resumed atomic.Uint64
 	err := inParallel(ctx, c, parts, func() func(T) error {
-		check, record := start(), c.recorder()
+		check, note := start(), c.recorder()
 		return func(part T) error {
 			ranks, clean := ranksOf(part), true
 			if p.earlier.Covers(ranks) {
@@ -140,7 +132,7 @@ func checkEach[T any](ctx context.Context, c *checker, p *checkpoint, parts iter
 			defer advance(ranks.Len())
 			err := check(part, func(breach rulecheck.Breach, rank uint64) {
 				clean = false
-				record(breach, rank)
+				note(breach, rank)
 			})
 			if err != nil {
 				return unlessUnavailable(err)

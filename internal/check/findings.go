@@ -8,6 +8,7 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
@@ -33,17 +34,17 @@ type findingKey struct {
 // A finding is the breaches of one kind in one segment. There may be billions, so
 // only the first is kept.
 type finding struct {
-	shard.Entry
+	*shard.Entry
 	breach       rulecheck.Breach
 	count, first uint64
 }
 
 // recorder returns a Report for one goroutine.
 func (c *checker) recorder() rulecheck.Report {
-	var in shard.Entry
+	in := new(shard.Entry)
 	return func(breach rulecheck.Breach, rank uint64) {
 		if rank < in.Lo || rank >= in.Hi {
-			in = slices.Collect(c.dir.Held(lattice.Range{Lo: rank, Hi: rank + 1}))[0]
+			in = c.entryAt(rank)
 		}
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -54,6 +55,15 @@ func (c *checker) recorder() rulecheck.Report {
 		f := c.findings[key]
 		f.count, f.first = f.count+1, min(f.first, rank)
 	}
+}
+
+// entryAt makes one up for results that are in no database yet.
+func (c *checker) entryAt(rank uint64) *shard.Entry {
+	if c.db == nil {
+		return &shard.Entry{Located: shard.Located{Info: segment.Info{Range: lattice.AllRanks}}}
+	}
+	e, _ := c.db.At(rank) // only stored ranks are checked
+	return e
 }
 
 func (c *checker) sortedFindings() []*finding {
@@ -68,7 +78,7 @@ func (c *checker) reportFindings() {
 		if f.first > 0 {
 			first = notation.Format(lattice.Position(c.rules.Position(f.first)).Trimmed())
 		}
-		c.report.addFault(f.Shard, fmt.Sprintf("segment %v by %q has %s %s, such as %s",
+		c.report.addFault(f.Shard.Name, fmt.Sprintf("segment %v by %q has %s %s, such as %s",
 			f.Range, f.Producer, notation.Plural(f.count, "position"), breachWords[f.breach], first))
 	}
 }

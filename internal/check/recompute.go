@@ -33,7 +33,7 @@ func otherPlan(box *lattice.Box, storedSize uint64) *lattice.Plan {
 // it with what is stored. If all agree then, by induction on the rank, a whole new
 // search under that plan would too; so this needs no disk, and no order.
 func (c *checker) recompute(ctx context.Context) error {
-	plan := otherPlan(c.box, c.dir.Meta().BlockSize)
+	plan := otherPlan(c.box, c.db.Identity().BlockSize)
 	choice, err := cost.Choose(c.box, cost.Resources{Threads: c.Threads, Memory: machine.AvailableMemory(), BlockSize: plan.BlockSize})
 	if err != nil {
 		return err

@@ -22,6 +22,7 @@ type attempt struct {
 // early if one overturns stored results, and then says that there is more to do.
 func (m *mender) round(ctx context.Context) (again bool, err error) {
 	pending := m.pending()
+	m.abandoned = nil
 	if len(pending) == 0 {
 		return false, nil
 	}
@@ -44,7 +45,7 @@ func (m *mender) round(ctx context.Context) (again bool, err error) {
 		for ; out < room && len(q.ready) > 0; out++ {
 			record := q.take()
 			tasks.Go(func() {
-				fresh, err := m.pool.Compute(computing, compute.Job{Ranks: record.Range, Sources: m.dir, Producer: Producer})
+				fresh, err := m.pool.Compute(computing, compute.Job{Ranks: record.Range, Sources: m.sources(), Producer: Producer})
 				attempts <- attempt{record, fresh, err}
 			})
 		}
@@ -58,7 +59,7 @@ func (m *mender) round(ctx context.Context) (again bool, err error) {
 			return false, err
 		} else if overturning != nil {
 			stop() // what is in flight may have been computed from its dependants
-			return true, m.overturn(overturning)
+			return true, m.overturn(*overturning)
 		}
 		for _, a := range group {
 			advance(a.record.Len())
@@ -68,33 +69,47 @@ func (m *mender) round(ctx context.Context) (again bool, err error) {
 	return false, nil
 }
 
-// settle stores the segments that change nothing else, in one commit, and returns
-// one of the others, if there are any.
-func (m *mender) settle(group []attempt) (overturning *segment.Segment, err error) {
-	var batch []*segment.Segment
-	var failed error
+// sources takes what is lost for not solved: a segment waits for those that can be computed.
+func (m *mender) sources() segment.Finder {
+	return segment.FinderFunc(func(ctx context.Context, rank uint64) (*segment.Segment, error) {
+		if e, held := m.db.At(rank); held {
+			return e.Find(ctx, rank)
+		}
+		return nil, failure.ErrNotSolved
+	})
+}
+
+// settle stores the segments that change nothing else, and returns an attempt that does,
+// if there are any.
+func (m *mender) settle(group []attempt) (overturning *attempt, err error) {
 	for _, a := range group {
 		_, stored := m.doubted[a.record.Range]
+		lacksSources := errors.Is(a.err, failure.ErrNotSolved)
 		switch {
-		case errors.Is(a.err, failure.ErrNotSolved):
+		case lacksSources && !stored:
+			m.abandoned = append(m.abandoned, a.record.Range)
+		case lacksSources && !m.disputed:
 			m.result.Skipped++
-			if !stored {
-				failed = errors.Join(failed, m.dir.Drop(a.record.Range))
-			}
-		case a.err != nil:
-			failed = errors.Join(failed, a.err)
+		case a.err != nil && !lacksSources:
+			err = errors.Join(err, a.err)
 			continue
-		case a.fresh.Agrees(a.record):
-			batch = append(batch, a.fresh)
-			m.result.Computed++
-		case stored || len(m.dependants(a.fresh.Range)) > 0:
-			overturning = a.fresh
+		case lacksSources || !a.fresh.Agrees(a.record) && (stored || m.isRelied(a.record)):
+			overturning = &a
 			continue
 		default:
-			batch = append(batch, a.fresh)
-			m.result.Computed, m.result.Changed = m.result.Computed+1, m.result.Changed+1
+			err = errors.Join(err, m.db.Put(a.fresh))
+			m.result.Computed++
+			if !a.fresh.Agrees(a.record) {
+				m.result.Changed++
+			}
 		}
 		delete(m.doubted, a.record.Range)
 	}
-	return overturning, errors.Join(m.dir.Put(batch...), failed)
+	return overturning, err
+}
+
+// isRelied reports whether anything may rest on a lost segment: others here, or workers'
+// copies if it has not been withdrawn.
+func (m *mender) isRelied(lost segment.Info) bool {
+	return !m.db.IsWithdrawn(lost.Range) || len(m.dependants(lost.Range)) > 0
 }

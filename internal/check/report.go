@@ -2,12 +2,12 @@ package check
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
@@ -38,8 +38,8 @@ type Report struct {
 	Segments    uint64 `json:"segments"`
 	Bytes       uint64 `json:"bytes"`
 
-	// Store is the address of the one that was checked, if any. No answer comes from its
-	// Unused files, which may be deleted while nothing writes to it.
+	// Store is where the shards are. Neither an answer nor a resumed search could come from
+	// the Unused files there.
 	Store       string   `json:"store,omitempty"`
 	Unused      []string `json:"unused,omitempty"`
 	UnusedBytes uint64   `json:"unused_bytes,omitempty"`
@@ -48,11 +48,8 @@ type Report struct {
 	Full      *Tier   `json:"full,omitempty"`
 	Recompute *Tier   `json:"recompute,omitempty"`
 
-	// What a repair has to know, and cannot see by opening the directory.
-	UnsoundShards []string `json:"-"`
-
 	path string
-	meta shard.Meta
+	db   *catalog.Catalog // nil if it could not be opened
 }
 
 // A Tier is one check of the answers.
@@ -69,18 +66,14 @@ type Sample struct {
 }
 
 func (r *Report) addFault(file, problem string) {
-	// Each segment of a missing shard would say so again.
-	line := shard.Fault{File: file, Problem: problem}.In(r.path)
-	if !slices.Contains(r.Damaged[:min(len(r.Damaged), shard.MaxShards)], line) {
-		r.Damaged = append(r.Damaged, line)
-	}
+	r.Damaged = append(r.Damaged, shard.Fault{Place: r.path, File: file, Problem: problem}.Error())
 }
 
-func (r *Report) adviseRepair(suspects []uint64, located bool) {
+func (r *Report) adviseRepair(address string, suspects []uint64, located bool) {
 	if r.OK {
 		return
 	}
-	r.Repair = "chomp repair --db " + failure.ShellWord(r.path)
+	r.Repair = "chomp repair --db " + failure.ShellWord(address)
 	if !located {
 		r.Repair += " --recompute"
 	} else if len(suspects) > 0 {

@@ -9,19 +9,19 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/rand/v2"
 	"runtime"
 	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 )
 
 // VerifyOptions choose the tiers. The files are always checked.
@@ -62,15 +62,16 @@ func (o Observer) meter(task string, total uint64) (add func(uint64), stop func(
 	return o.Meter(task, total)
 }
 
-// A checker is one run over an open directory.
+// A checker is one run over a database.
 type checker struct {
 	VerifyOptions
-	dir   shard.Files
-	box   *lattice.Box
-	rules *rulecheck.Box
+	db      *catalog.Catalog
+	results segment.Finder
+	box     *lattice.Box
+	rules   *rulecheck.Box
 	// sound is the ranks whose segments have passed the check of the files. The
 	// later tiers read no others.
-	sound       lattice.RangeSet
+	sound       *lattice.RangeSet
 	checkpoints []*checkpoint
 
 	mu       sync.Mutex
@@ -78,29 +79,24 @@ type checker struct {
 	findings map[findingKey]*finding
 }
 
-// Verify checks a directory or a store. Damage is in the Report: an error
+// Verify checks a database, and takes no lock. Damage is in the Report: an error
 // means that the check itself could not be made.
 func Verify(ctx context.Context, path string, options VerifyOptions) (*Report, error) {
-	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	c := &checker{VerifyOptions: options, report: Report{Damaged: []string{}, path: path}, findings: map[findingKey]*finding{}}
-	dir, err := openToRead(ctx, path)
-	switch {
-	case errors.Is(err, failure.ErrDamaged):
+	c := newChecker(options)
+	db, err := catalog.Inspect(ctx, path, "")
+	if errors.Is(err, failure.ErrDamaged) {
 		c.report.Damaged = strings.Split(err.Error(), "\n")
 		return &c.report, nil
-	case errors.Is(err, shard.ErrInUse):
-		return nil, fmt.Errorf("%w: wait for it to end, or stop it", err)
-	case err != nil:
+	} else if err != nil {
 		return nil, err
 	}
-	c.dir, c.report.path, c.report.meta = dir, dir.Path(), dir.Meta()
-	if store, isStore := dir.(*sealed.Store); isStore {
-		c.report.Store = store.Path()
-		for _, file := range store.Unused() {
-			c.report.Unused, c.report.UnusedBytes = append(c.report.Unused, file.Name), c.report.UnusedBytes+uint64(file.Size)
-		}
+	c.db, c.results = db, db
+	c.report.db, c.report.path, c.report.Store = db, db.Address(), db.Address()
+	for _, file := range db.Unused() {
+		c.report.Unused = append(c.report.Unused, file.Name)
+		c.report.UnusedBytes += uint64(file.Size)
 	}
-	err = errors.Join(c.run(ctx), dir.Close())
+	err = c.run(ctx)
 	for _, p := range c.checkpoints {
 		p.end(err != nil)
 	}
@@ -110,30 +106,13 @@ func Verify(ctx context.Context, path string, options VerifyOptions) (*Report, e
 	return &c.report, nil
 }
 
-// openToRead opens a directory, or the store that a path names or that it remembers.
-func openToRead(ctx context.Context, path string) (shard.Files, error) {
-	if sealed.Is(path) {
-		return sealed.Inspect(ctx, path)
-	}
-	dir, err := shard.Open(path, shard.Options{Rebuild: true})
-	if err != nil || dir.Meta().Store == "" {
-		return dir, err
-	}
-	meta := dir.Meta()
-	if err := dir.Close(); err != nil {
-		return nil, err
-	}
-	store, err := sealed.Inspect(ctx, meta.Store)
-	if errors.Is(err, shard.ErrNoDatabase) {
-		return nil, sealed.Vanished(meta.Store)
-	} else if err != nil {
-		return nil, err
-	}
-	return store, sealed.Belongs(meta.Store, store.Meta(), meta)
+func newChecker(options VerifyOptions) *checker {
+	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
+	return &checker{VerifyOptions: options, sound: new(lattice.RangeSet), report: Report{Damaged: []string{}}, findings: map[findingKey]*finding{}}
 }
 
 func (c *checker) run(ctx context.Context) (err error) {
-	c.box, err = lattice.NewBox(c.dir.Meta().Board)
+	c.box, err = lattice.NewBox(c.db.Identity().Board)
 	if err != nil {
 		return err
 	}
@@ -149,46 +128,75 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if err == nil && c.Recompute {
 		err = c.recompute(ctx)
 	}
-	if dir, isOpen := c.dir.(*shard.Dir); isOpen && err == nil {
-		err = dir.CheckFiles() // one that was deleted meanwhile can still be read
+	if err == nil && !c.db.IsRemote() {
+		err = c.db.CheckFiles(ctx) // one that was deleted meanwhile can still be read
 	}
 	if err != nil {
 		return err
+	}
+	for _, fault := range c.db.Faults() {
+		c.report.addFault(fault.File, fault.Problem)
 	}
 	c.reportFindings()
 	c.summarize()
 	return nil
 }
 
+// checkFiles reads every shard whole, and holds each segment against its count and digest.
+func (c *checker) checkFiles(ctx context.Context) (err error) {
+	for e := range c.db.Entries(lattice.AllRanks) {
+		c.report.Segments++
+		c.report.Bytes += e.Bytes
+	}
+	advance, stopMeter := c.meter("checksums", c.report.Bytes)
+	defer stopMeter()
+	c.sound, err = c.db.Audit(ctx, c.Threads, advance, lattice.AllRanks)
+	return err
+}
+
+// Breach holds a sample of a solved box against the rules, and describes the first
+// position that breaks them, if any does.
+func Breach(ctx context.Context, box *lattice.Box, results segment.Finder) (string, error) {
+	const fewest, most, lookUps = 16, 4096, 1 << 24 // a position takes one for each cell
+	sample := min(max(lookUps/box.Position().Cells(), fewest), most)
+	c := newChecker(VerifyOptions{Sample: uint64(sample), Seed: rand.Uint64()})
+	c.results, c.box, c.rules = results, box, rulecheck.NewBox(box.Position())
+	c.sound.Add(box.Ranks())
+	if err := c.checkSample(ctx); err != nil {
+		return "", err
+	}
+	for _, f := range c.sortedFindings() {
+		return fmt.Sprintf("rank %d is %s", f.first, breachWords[f.breach]), nil
+	}
+	return "", nil
+}
+
 func (c *checker) summarize() {
 	all, r := c.box.Ranks(), &c.report
 	var count uint64
 	var digest query.Digest
-	for e := range c.dir.Held(all) {
+	for e := range c.db.Entries(all) {
 		count, digest = count+e.Count, digest+query.Digest(e.Digest)
 	}
-	onWorkers, _ := c.dir.Absent()
-	for _, e := range onWorkers {
-		r.Uncollected += positionsIn(e.Range)
+	for _, held := range c.db.Holders().Ranks {
+		for _, gap := range c.db.Gaps(held) {
+			r.Uncollected += positionsIn(gap)
+		}
 	}
 	for part := range c.sound.Within(all) {
 		r.Stored += positionsIn(part)
 	}
 	suspects, located := c.suspects()
-	recordFile := shard.ManifestName
-	if r.Store != "" {
-		recordFile = "log"
-	}
-	r.Disputed = c.dir.Meta().Dispute
+	r.Disputed = c.db.Dispute()
 	if r.Disputed != "" && !c.checkedEveryAnswer() {
-		r.addFault(recordFile, "it records a dispute, which leaves every answer in doubt: "+r.Disputed)
+		r.addFault(catalog.SummaryName, "it records a dispute, which leaves every answer in doubt: "+r.Disputed)
 		located = false
 	}
 	r.OK, r.Complete = len(r.Damaged) == 0, c.sound.Covers(all)
 	if r.OK && r.Complete {
 		r.PPositions, r.Digest = count, &digest
 	}
-	r.adviseRepair(suspects, located)
+	r.adviseRepair(c.db.RepairAddress(), suspects, located)
 }
 
 func (c *checker) checkedEveryAnswer() bool {
@@ -204,7 +212,7 @@ func (c *checker) Find(ctx context.Context, rank uint64) (*segment.Segment, erro
 	if !c.sound.Covers(lattice.Range{Lo: rank, Hi: rank + 1}) {
 		return nil, rulecheck.ErrUnavailable
 	}
-	return c.dir.Find(ctx, rank)
+	return c.results.Find(ctx, rank)
 }
 
 // inParallel shares tasks out among the threads. Each thread gets its own worker

@@ -3,7 +3,6 @@ package place
 import (
 	"bytes"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -13,16 +12,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"syscall"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 )
-
-// A temporary is named after its file, this mark and a random word.
-const temporaryMark = ".tmp-"
 
 // link is a variable so that tests can stand in for other filesystems.
 var link = os.Link
@@ -37,7 +32,8 @@ func (d *directory) String() string { return d.root }
 
 func (d *directory) path(name string) string { return filepath.Join(d.root, filepath.FromSlash(name)) }
 
-var errVanished = failure.TryAgain("the directory is missing or has become empty; is its filesystem mounted?")
+// ErrVanished means that a directory which held files is gone.
+var ErrVanished = failure.TryAgain("the directory is missing or has become empty; is its filesystem mounted?")
 
 // vanished also catches the empty mount point that an unmounted filesystem leaves.
 func (d *directory) vanished() bool {
@@ -59,7 +55,7 @@ func (d *directory) outcome(err error) error {
 		d.used.Store(true)
 	}
 	if errors.Is(err, fs.ErrNotExist) && d.vanished() {
-		return errVanished
+		return ErrVanished
 	}
 	var errno syscall.Errno
 	if errors.As(err, &errno) {
@@ -73,7 +69,7 @@ func (d *directory) outcome(err error) error {
 }
 
 func (d *directory) ReadAt(_ context.Context, name string, p []byte, offset int64) error {
-	file, err := os.Open(d.path(name))
+	file, err := openFresh(d.path(name))
 	if err != nil {
 		return d.outcome(err)
 	}
@@ -92,8 +88,21 @@ func (d *directory) Read(_ context.Context, name string, limit int64) ([]byte, s
 	return content, versionOf(content), nil
 }
 
-func readFile(path string, limit int64) ([]byte, error) {
+// openFresh looks again for a missing file: NFS remembers "no such file" until its
+// folder is opened.
+func openFresh(path string) (*os.File, error) {
 	file, err := os.Open(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	if folder, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = folder.Close() // nothing was done with it
+	}
+	return os.Open(path)
+}
+
+func readFile(path string, limit int64) ([]byte, error) {
+	file, err := openFresh(path)
 	if err != nil {
 		return nil, err
 	}
@@ -123,43 +132,19 @@ func (d *directory) Replace(ctx context.Context, name string, content []byte, ve
 // write returns fs.ErrExist if the file does not have that version; "" is a missing file's.
 func (d *directory) write(ctx context.Context, name string, content io.ReaderAt, size int64, version string) error {
 	if d.vanished() {
-		return errVanished
+		return ErrVanished
 	}
 	target := d.path(name)
 	if err := makeFolders(filepath.Dir(target), d.root); err != nil {
 		return err
 	}
-	temporary := target + temporaryMark + rand.Text()
-	defer os.Remove(temporary) //nolint:errcheck // one that stays is never listed
-	err := writeFile(ctx, temporary, content, size)
-	if err == nil && version == "" {
-		err = linkIfAbsent(temporary, target)
-	} else if err == nil {
-		err = renameIfUnchanged(temporary, target, version)
-	}
-	if errors.Is(err, fs.ErrNotExist) {
-		return failure.TryAgain("the temporary file was removed, perhaps by another writer")
-	}
-	if err != nil && !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	// A file that is there already may be from an attempt of ours that failed to sync.
-	if err := syncFolder(filepath.Dir(target)); err != nil {
-		return err
-	}
-	return err
-}
-
-func writeFile(ctx context.Context, path string, content io.ReaderAt, size int64) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return err
-	}
-	err = Copy(ctx, file, content, size)
-	if err == nil {
-		err = file.Sync()
-	}
-	return errors.Join(err, file.Close())
+	fill := func(file io.Writer) error { return Copy(ctx, file, content, size) }
+	return writeWhole(target, fill, func(temporary string) error {
+		if version == "" {
+			return linkIfAbsent(temporary, target)
+		}
+		return renameIfUnchanged(temporary, target, version)
+	})
 }
 
 // Copy writes the content that was given to Create, and refuses one shorter than size.
@@ -233,7 +218,7 @@ func makeFolders(folder, root string) error {
 		return err
 	}
 	if folder == root {
-		return errVanished
+		return ErrVanished
 	}
 	if err := makeFolders(parent, root); err != nil {
 		return err
@@ -241,28 +226,21 @@ func makeFolders(folder, root string) error {
 	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return syncFolder(parent)
+	return SyncFolder(parent)
 }
 
-func syncFolder(path string) error {
-	if runtime.GOOS == "windows" {
-		return nil // it has no such call
+func (d *directory) Delete(_ context.Context, name string) error {
+	err := os.Remove(d.path(name))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
 	}
-	folder, err := os.Open(path)
-	if err != nil {
-		return err
-	}
-	err = folder.Sync()
-	if errors.Is(err, syscall.EINVAL) || errors.Is(err, errors.ErrUnsupported) {
-		err = nil // nor have some network filesystems
-	}
-	return errors.Join(err, folder.Close())
+	return d.outcome(err)
 }
 
 func (d *directory) List(_ context.Context, folder string) ([]File, error) {
 	entries, err := os.ReadDir(d.path(folder))
 	if len(entries) == 0 && d.vanished() {
-		return nil, errVanished
+		return nil, ErrVanished
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, d.outcome(err)

@@ -36,6 +36,8 @@ type Place interface {
 	// Replace writes a file if it has that version, or is missing and version is "".
 	// Otherwise it returns ErrChanged.
 	Replace(ctx context.Context, name string, content []byte, version string) (newVersion string, err error)
+	// Delete removes a file. One that is missing already is no error.
+	Delete(ctx context.Context, name string) error
 	// List returns what lies directly in a folder, by name. The top level is "", and a
 	// missing folder is empty. A web server gives errors.ErrUnsupported.
 	List(ctx context.Context, folder string) ([]File, error)
@@ -135,4 +137,15 @@ func ignored(condition string, err error) error {
 		return err
 	}
 	return fmt.Errorf("the server ignores %s, so two writers could overwrite each other", condition)
+}
+
+// Directory returns the path of a place that is a directory.
+func Directory(p Place) (path string, isDirectory bool) { return p.String(), !IsRemote(p.String()) }
+
+// Join returns the address of a file in a place.
+func Join(address, name string) string {
+	if IsRemote(address) {
+		return strings.TrimSuffix(address, "/") + "/" + name
+	}
+	return filepath.Join(address, name)
 }

@@ -161,3 +161,23 @@ func (r *retrying) List(ctx context.Context, folder string) (files []File, err e
 	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Name, b.Name) })
 	return files, err
 }
+
+func (r *retrying) Delete(ctx context.Context, name string) error {
+	return r.try(ctx, "delete", name, func() error { return r.backend.Delete(ctx, name) })
+}
+
+// Patiently repeats what fails with failure.ErrTryAgain, until limit has passed or ctx
+// ends, and tells waiting of each failure. It tries at least once, and returns the last failure.
+func Patiently(ctx context.Context, limit time.Duration, waiting func(error), try func() error) (last error) {
+	pauses := backoff.NewExponentialBackOff()
+	pauses.MaxInterval = 15 * time.Second
+	notify := func(err error, _ time.Duration) { waiting(err) }
+	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) {
+		last = try()
+		if errors.Is(last, failure.ErrTryAgain) {
+			return none, last
+		}
+		return none, nil
+	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(limit), backoff.WithNotify(notify))
+	return last
+}

@@ -78,6 +78,8 @@ func (w *web) Replace(context.Context, string, []byte, string) (string, error) {
 	return "", errReadOnly
 }
 
+func (w *web) Delete(context.Context, string) error { return errReadOnly }
+
 func (w *web) List(context.Context, string) ([]File, error) {
 	return nil, fmt.Errorf("a web server cannot list its files: %w", errors.ErrUnsupported)
 }

@@ -3,9 +3,9 @@ package query
 import (
 	"context"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // Copy passes to keep, in order and in memory, checked segments that cover some of a
@@ -64,7 +64,9 @@ func (r *region) translate(ctx context.Context, piece lattice.Range) (*segment.S
 
 // Solved returns nil if the whole of a board, which must fit as it lies, can be read.
 func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
-	if !e.box.Holds(board) {
+	if err := e.Refusal(ctx); err != nil {
+		return err
+	} else if !e.box.Holds(board) {
 		return e.doesNotFit(board)
 	} else if width := e.SolvedWidth(); width < board.Cols {
 		return e.whyNotWider(ctx, width)
@@ -72,5 +74,8 @@ func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
 	return nil
 }
 
-// Meta returns the identity of the files or the store that an Engine was opened on.
-func (e *Engine) Meta() shard.Meta { return e.meta }
+// Identity returns that of the files that an Engine was opened on.
+func (e *Engine) Identity() catalog.Identity { return e.identity }
+
+// Runs returns how those files were made.
+func (e *Engine) Runs() []catalog.Run { return e.runs }

@@ -8,15 +8,15 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/segment/isa"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
-// A Source is where an Engine's P ranks are: files, a store, a coordinator or memory.
+// A Source is where an Engine's P ranks are: files, a coordinator or memory.
 type Source interface {
 	segment.Finder
 	// Segments yields, in order, the ranges overlapping r that Find has. An error comes last.
@@ -25,23 +25,28 @@ type Source interface {
 	SolvedTo() uint64
 	Progress(ctx context.Context) (Progress, error)
 	Health() Health
+	// Dispute is that of Health, and costs next to nothing.
+	Dispute() string
 	Close() error
 }
 
 // An Engine is the Database over a Source.
 type Engine struct {
-	box     *lattice.Box
-	source  Source
-	meta    shard.Meta
-	distant bool                   // each look-up may be a request
-	cursors sync.Pool              // so that a look-up allocates nothing
-	totals  atomic.Pointer[Totals] // of the search, once it is done
+	box           *lattice.Box
+	source        Source
+	identity      catalog.Identity
+	runs          []catalog.Run
+	allowDisputed bool
+	distant       bool                   // each look-up may be a request
+	cursors       sync.Pool              // so that a look-up allocates nothing
+	totals        atomic.Pointer[Totals] // of the search, once it is done
 }
 
 // NewEngine returns the Engine over the P ranks of a box. It owns the source.
 func NewEngine(box *lattice.Box, source Source) *Engine {
-	e := &Engine{box: box, source: source}
-	e.cursors.New = func() any { return segment.NewCursor(context.Background(), source, isa.Best()) }
+	e := &Engine{box: box}
+	e.source = undisputed{source, e}
+	e.cursors.New = func() any { return segment.NewCursor(context.Background(), e.source, isa.Best()) }
 	return e
 }
 
@@ -60,7 +65,10 @@ func (e *Engine) cursor(ctx context.Context) *segment.Cursor {
 
 // Answer implements Database.
 func (e *Engine) Answer(ctx context.Context, positions []lattice.Position) ([]Result, error) {
-	results, cursor, disputed := make([]Result, len(positions)), e.cursor(ctx), e.Health().Disputed
+	if err := e.Refusal(ctx); err != nil {
+		return nil, err
+	}
+	results, cursor, disputed := make([]Result, len(positions)), e.cursor(ctx), e.source.Dispute()
 	defer e.cursors.Put(cursor)
 	for i, p := range positions {
 		if err := ctx.Err(); err != nil {

@@ -40,11 +40,15 @@ func (m memory) SolvedTo() (end uint64) {
 }
 
 func (m memory) Progress(context.Context) (Progress, error) {
-	p := AtRest(m.box, m.box.Ranks().Hi, m.infos(m.box.Ranks()))
-	p.Produced = nil
-	return p, nil
+	var solved lattice.RangeSet
+	for _, s := range m.List {
+		solved.Add(s.Range)
+	}
+	return AtRest(m.box, m.box.Ranks().Hi, &solved), nil
 }
 
 func (memory) Health() Health { return Health{} }
+
+func (memory) Dispute() string { return "" }
 
 func (memory) Close() error { return nil }

@@ -3,15 +3,13 @@ package query
 import (
 	"context"
 	"errors"
-	"iter"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/segment"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // The states of a search.
@@ -19,6 +17,8 @@ const (
 	Running = "running"
 	Stopped = "stopped"
 	Done    = "done"
+	// Unknown is the state of one whose writer, on another machine, has not been heard of lately.
+	Unknown = "unknown"
 )
 
 // Status is how far a search has come.
@@ -46,7 +46,7 @@ type Status struct {
 	Workers    []WorkerStatus `json:"workers"`
 	OpenLayers []LayerStatus  `json:"open_layers,omitempty"`
 	// Runs say how the database was made.
-	Runs []shard.Run `json:"runs,omitempty"`
+	Runs []catalog.Run `json:"runs,omitempty"`
 	Health
 }
 
@@ -86,7 +86,7 @@ type Progress struct {
 	LayersDone                  int
 	DiskBytes                   uint64
 	Produced                    map[string]uint64 // segments, by the producer's name
-	Runs                        []shard.Run
+	Runs                        []catalog.Run
 	Totals                      *Totals // if it is done, and they are known without a sum
 
 	// Of a search that runs.
@@ -96,21 +96,14 @@ type Progress struct {
 	OpenLayers []LayerStatus
 }
 
-// AtRest returns the Progress of a search that is not running, from its finished ranges.
-func AtRest(box *lattice.Box, blockSize uint64, finished ...iter.Seq[segment.Info]) Progress {
+// AtRest returns the Progress of a search that is not running, from its solved ranks.
+func AtRest(box *lattice.Box, blockSize uint64, solved *lattice.RangeSet) Progress {
 	plan := lattice.NewPlan(box, max(blockSize, 1))
-	p := Progress{State: Done, Plan: plan, Blocks: plan.Blocks(), LayersDone: plan.Layers(), Produced: map[string]uint64{}}
-	var covered lattice.RangeSet
-	for _, infos := range finished {
-		for info := range infos {
-			covered.Add(info.Range)
-			p.Produced[info.Producer]++
-		}
-	}
-	p.RanksDone, p.BlocksDone = covered.Count(box.Ranks()), p.Blocks
-	if !covered.Covers(box.Ranks()) {
-		p.State, p.BlocksDone = Stopped, plan.BlocksCovered(&covered)
-		_, ready := lattice.NewFrontier(plan, &covered)
+	p := Progress{State: Done, Plan: plan, Blocks: plan.Blocks(), LayersDone: plan.Layers()}
+	p.RanksDone, p.BlocksDone = solved.Count(box.Ranks()), p.Blocks
+	if !solved.Covers(box.Ranks()) {
+		p.State, p.BlocksDone = Stopped, plan.BlocksCovered(solved)
+		_, ready := lattice.NewFrontier(plan, solved)
 		for _, block := range ready {
 			p.LayersDone = min(p.LayersDone, plan.Layer(block)-1)
 		}
@@ -136,7 +129,7 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 	if s.Rate > 0 {
 		s.SecondsLeft = float64(s.Positions-s.PositionsDone) / s.Rate
 	}
-	if s.State != Done {
+	if s.State != Done || s.Disputed != "" { // a digest would be an answer
 		return s, nil
 	}
 	s.DiskBytes = p.DiskBytes

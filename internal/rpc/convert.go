@@ -16,14 +16,8 @@ import (
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
-// The versions of the link between coordinator and workers. A search uses the oldest
-// that tells its workers all they must know.
-const (
-	Protocol       = 1
-	StoreProtocol  = 2
-	ShapeProtocol  = 3
-	NewestProtocol = 3
-)
+// Protocol is the version of the link between coordinator and workers.
+const Protocol = 4
 
 // Map converts each item of a list.
 func Map[From, To any](items []From, convert func(From) To) []To {
@@ -45,14 +39,14 @@ func PutInfo(i segment.Info) *pb.SegmentInfo {
 	return &pb.SegmentInfo{Range: PutRange(i.Range), Count: i.Count, Digest: i.Digest, Bytes: i.Bytes, Producer: i.Producer}
 }
 
-// Checksum returns that of a report of a segment under a board. Without
-// a token, nothing else on the link has one that is worth the name.
+// Checksum returns that of a report of a segment under a board. TLS covers
+// only the link, and not the memory at its ends.
 func Checksum(board lattice.Board, i segment.Info) uint32 {
 	var fields []byte
-	for _, field := range []uint64{uint64(board.Rows), i.Lo, i.Hi, i.Count, i.Digest, i.Bytes} {
+	for _, field := range []uint64{i.Lo, i.Hi, i.Count, i.Digest, i.Bytes} {
 		fields = binary.LittleEndian.AppendUint64(fields, field)
 	}
-	return crc32.Checksum(append(fields, i.Producer+string(board.Shape)...), crc32.MakeTable(crc32.Castagnoli))
+	return crc32.Checksum(append(fields, i.Producer+board.String()...), crc32.MakeTable(crc32.Castagnoli))
 }
 
 // Info converts a received description of a segment.

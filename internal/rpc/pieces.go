@@ -9,14 +9,14 @@ import (
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
-// pieceBytes keeps a message well under gRPC's limit of 4 MiB.
-const pieceBytes = 1 << 20
+// PieceBytes keeps a message well under gRPC's limit of 4 MiB.
+const PieceBytes = 1 << 20
 
 // SendSegment passes a segment in memory to send in pieces.
 func SendSegment(s *segment.Segment, send func(*pb.Piece) error) error {
 	total := s.Bytes
 	for rest := s.Encoded(); len(rest) > 0; total = 0 {
-		n := min(len(rest), pieceBytes)
+		n := min(len(rest), PieceBytes)
 		if err := send(&pb.Piece{Total: total, Data: rest[:n]}); err != nil {
 			return err
 		}

@@ -12,10 +12,9 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -25,9 +24,6 @@ const (
 	// maxBatchRows keeps a request of very tall positions under gRPC's limit.
 	maxBatchRows = lattice.MaxSide
 )
-
-// ErrNoAnswer means that a server is down, or has exited.
-var ErrNoAnswer = failure.TryAgain("no answer")
 
 // A Client is the Database of a server.
 type Client struct {
@@ -87,7 +83,7 @@ func (c *Client) explain(err error) error {
 		return fmt.Errorf("%s cannot answer this, and may run an earlier release of chomp: %w", c.name, Error(err))
 	}
 	if code := status.Code(err); code == codes.Unavailable || code == codes.DeadlineExceeded {
-		return fmt.Errorf("%w from %s: %w", ErrNoAnswer, c.name, Error(err))
+		return fmt.Errorf("%w from %s: %w", query.ErrNoAnswer, c.name, Error(err))
 	}
 	return Error(err)
 }
@@ -246,8 +242,8 @@ func (c *Client) Status(ctx context.Context) (query.Status, error) {
 		Blocks: st.GetBlocks(), BlocksDone: st.GetBlocksDone(), Layers: Int(st.GetLayers()), LayersDone: Int(st.GetLayersDone()),
 		Rate: st.GetPositionsPerSecond(), SecondsLeft: st.GetSecondsLeft(), Waiting: st.GetWaiting(),
 		PPositions: st.GetPPositions(), Digest: st.GetDigest(), DiskBytes: st.GetDiskBytes(), Health: health,
-		Runs: Map(st.GetRuns(), func(r *pb.Run) shard.Run {
-			return shard.Run{Version: r.GetVersion(), Started: time.Unix(0, r.GetStarted()).UTC(), CPUSeconds: r.GetCpuSeconds()}
+		Runs: Map(st.GetRuns(), func(r *pb.Run) catalog.Run {
+			return catalog.Run{Version: r.GetVersion(), Started: time.Unix(0, r.GetStarted()).UTC(), CPUSeconds: r.GetCpuSeconds()}
 		}),
 		Workers: Map(st.GetWorkers(), func(w *pb.WorkerStatus) query.WorkerStatus {
 			return query.WorkerStatus{

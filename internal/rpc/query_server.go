@@ -8,10 +8,10 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -36,7 +36,7 @@ func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*p
 	var results []query.Result
 	var disputed string
 	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
-		results, err = db.Answer(ctx, positions)
+		results, err = db.Answer(asAllowed(ctx), positions)
 		disputed = db.Health().Disputed
 		return err
 	})
@@ -134,7 +134,7 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 		Blocks: st.Blocks, BlocksDone: st.BlocksDone, Layers: uint32(st.Layers), LayersDone: uint32(st.LayersDone),
 		PositionsPerSecond: st.Rate, SecondsLeft: st.SecondsLeft, Waiting: st.Waiting,
 		PPositions: st.PPositions, Digest: st.Digest, DiskBytes: st.DiskBytes, Damaged: st.Damaged, Disputed: st.Disputed,
-		Runs: Map(st.Runs, func(r shard.Run) *pb.Run {
+		Runs: Map(st.Runs, func(r catalog.Run) *pb.Run {
 			return &pb.Run{Version: r.Version, Started: r.Started.UnixNano(), CpuSeconds: r.CPUSeconds}
 		}),
 		Workers: Map(st.Workers, func(w query.WorkerStatus) *pb.WorkerStatus {
@@ -155,7 +155,7 @@ func (s *queryServer) stream(stream grpc.ServerStream, ask func(context.Context,
 		if db.Health().Disputed != "" {
 			_ = stream.SetHeader(metadata.Pairs("chomp-disputed", "true")) // nothing has been sent yet
 		}
-		return ask(stream.Context(), db)
+		return ask(asAllowed(stream.Context()), db)
 	}))
 }
 

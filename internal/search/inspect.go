@@ -4,106 +4,97 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"strings"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/place"
-	"github.com/chomp-cluster/chomp/internal/shard"
-	"github.com/chomp-cluster/chomp/internal/shard/sealed"
 )
 
-// inspect returns the box to solve and the identity of the search so far, and sets Done.
-// It completes the request from what the directory and the store remember.
-func (s *Setup) inspect(ctx context.Context) (box *lattice.Box, previous shard.Meta, err error) {
+// inspect returns the box to solve. It completes the request from what the directory and
+// the store remember, and learns how much is done.
+func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 	r := &s.Request
-	if sealed.Is(r.Path) {
-		return nil, previous, failure.Input("--db names a store, and a search needs a directory of its own there: give the store as --store")
+	own, stored, err := r.databases(ctx)
+	if err != nil {
+		return nil, err
 	}
-	gaps := func(all lattice.Range) []lattice.Range { return []lattice.Range{all} }
-	dir, err := shard.Open(r.Path, shard.Options{})
-	if err == nil {
-		defer func() { err = errors.Join(err, dir.Close()) }()
-		previous, gaps, r.Store = dir.Meta(), dir.Gaps, cmp.Or(r.Store, dir.Meta().Store)
-		err = dir.Damage()
-	} else if errors.Is(err, shard.ErrNoDatabase) && (r.Board.Rows > 0 || r.Store != "") {
-		err = nil
+	s.Found, s.Moves = cmp.Or(own, stored), own != nil && r.Store != ""
+	if s.Found != nil {
+		s.Identity = s.Found.Identity()
+		err = s.Found.Damage() // a move mends the store from the directory
+	}
+	if err == nil && s.Moves && stored != nil {
+		err = s.Identity.RefuseAnother(r.Store, stored.Identity())
+		s.Identity = s.Identity.With(stored.Identity())
 	}
 	if err != nil {
-		return nil, previous, err
+		return nil, err
 	}
-	var published sealed.Summary
-	if r.Store != "" {
-		published, err = r.inspectStore(ctx, &previous)
-		if err != nil {
-			return nil, previous, err
-		}
+	r.Board = cmp.Or(r.Board, s.Identity.Board)
+	if r.Board == (lattice.Board{}) {
+		return nil, failure.Input("%s %w: give a board, such as 8x10", cmp.Or(r.Store, r.Path), catalog.ErrNoDatabase)
 	}
-
-	s.search, r.Board = previous.Search, cmp.Or(r.Board, previous.Board)
-	if r.Board.Rows == 0 {
-		return nil, previous, failure.Input("neither %s nor %s holds a search: give a board, such as 8x10", r.Path, r.Store)
+	box, err := r.BoxWithin(cmp.Or(s.Identity.Board, r.Board.Wide()))
+	if err != nil || s.Found == nil {
+		return box, err
 	}
-	box, err = r.BoxWithin(cmp.Or(previous.Board, r.Board.Wide()))
-	if err != nil {
-		return nil, previous, err
+	s.Done = s.Found.Count(box.Ranks())
+	if stored != nil {
+		s.Done = max(s.Done, stored.Count(box.Ranks()))
 	}
-	s.Done = box.Ranks().Hi
-	for _, gap := range gaps(box.Ranks()) {
-		s.Done -= gap.Len()
-	}
-	if previous.Store != "" {
-		s.Done = 0 // what is in the directory is not safe yet
-	}
-	if published.SolvedTo >= box.Ranks().Hi {
-		s.Done = box.Ranks().Hi
-	}
-	s.Done = max(s.Done, min(published.Ranks, box.Ranks().Hi-1))
-	return box, previous, nil
+	s.Solved = s.Done == box.Ranks().Hi && !s.Moves && !s.needsFinishing(box)
+	return box, nil
 }
 
-// inspectStore holds the store against the directory's identity, and adds to that what
-// the store knows.
-func (r *Request) inspectStore(ctx context.Context, previous *shard.Meta) (sealed.Summary, error) {
-	store, err := place.Open(r.Store)
-	if err != nil {
-		return sealed.Summary{}, err
+// needsFinishing reports whether a search was killed after its last block.
+func (s *Setup) needsFinishing(box *lattice.Box) bool {
+	if s.Found.Writing().State != catalog.NoWriter {
+		return false
 	}
-	r.Store = store.String()
-	if err := r.checkStore(); err != nil {
-		return sealed.Summary{}, err
+	hasLeftovers := s.Request.Store != "" && catalog.HasLeftovers(s.Request.Path)
+	return hasLeftovers || s.Found.Unpublished() && box.Board == s.Identity.Board
+}
+
+// databases returns the directory's own and the store's. Either may be nil.
+func (r *Request) databases(ctx context.Context) (own, stored *catalog.Catalog, err error) {
+	if place.IsRemote(r.Path) {
+		return nil, nil, failure.Input("a search needs a directory as its --db: give the bucket as --store")
 	}
-	identity, err := sealed.Identity(ctx, store)
+	remembered, points := catalog.StoreOf(ctx, r.Path)
+	r.Store = cmp.Or(r.Store, remembered)
+	if !points || r.Store == "" {
+		own, err = inspectIfAny(ctx, r.Path, "")
+	}
+	if err == nil && r.Store != "" {
+		err = r.checkStore()
+	}
+	if err == nil && r.Store != "" {
+		stored, err = inspectIfAny(ctx, r.Path, r.Store)
+	}
+	return own, stored, err
+}
+
+func inspectIfAny(ctx context.Context, path, store string) (*catalog.Catalog, error) {
+	found, err := catalog.Inspect(ctx, path, store)
 	switch {
-	case errors.Is(err, shard.ErrNoDatabase) && previous.Store != "":
-		return sealed.Summary{}, sealed.Vanished(r.Store)
-	case errors.Is(err, shard.ErrNoDatabase):
-		return sealed.Summary{}, nil
-	case err != nil:
-		return sealed.Summary{}, err
+	case errors.Is(err, catalog.ErrNoDatabase):
+		return nil, nil
+	case errors.Is(err, catalog.ErrOtherFiles):
+		return nil, fmt.Errorf("%w: name a new or empty place", err)
 	}
-	if err := sealed.Belongs(r.Store, identity, cmp.Or(*previous, identity)); err != nil {
-		return sealed.Summary{}, err
-	}
-	summary, err := sealed.ReadSummary(ctx, store)
-	if errors.Is(err, failure.ErrDamaged) {
-		summary, err = sealed.Summary{Meta: identity}, nil // the claim rebuilds it
-	}
-	if err != nil {
-		return summary, err
-	}
-	// Two copies of a directory may each have been widened to another shape.
-	if err := sealed.Belongs(r.Store, summary.Meta, cmp.Or(*previous, summary.Meta)); err != nil {
-		return summary, err
-	}
-	remembered, board := previous.Store, lattice.Wider(previous.Board, summary.Board)
-	*previous = cmp.Or(*previous, summary.Meta)
-	previous.Store, previous.Board = remembered, board
-	return summary, nil
+	return found, err
 }
 
 func (r *Request) checkStore() error {
+	store, err := place.Open(r.Store)
+	if err != nil {
+		return err
+	}
+	r.Store = store.String()
 	db, err := filepath.Abs(r.Path)
 	inside := func(path, parent string) bool {
 		return strings.HasPrefix(path+string(filepath.Separator), parent+string(filepath.Separator))
@@ -117,16 +108,4 @@ func (r *Request) checkStore() error {
 		return failure.Input("--db and --store must be two directories, neither inside the other")
 	}
 	return err
-}
-
-// Claim takes the store for the search in a directory, which from then on remembers it.
-func (s *Setup) Claim(ctx context.Context, dir *shard.Dir, clock *Clock) (*sealed.Writer, error) {
-	store, err := sealed.Claim(ctx, s.Request.Store, dir.Meta(), clock.Run(0))
-	if err != nil {
-		return nil, err
-	}
-	if err := shard.Damage(store); err != nil {
-		return nil, errors.Join(err, store.Leave())
-	}
-	return store, nil
 }

@@ -1,23 +1,21 @@
-// Package search is what comes before and after the scheduling, for solve and
-// coordinator alike: fitting a board to a directory and a machine, and reading off
-// the result.
+// Package search fits a board to a database and a machine, and reads off the result.
 package search
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"runtime"
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/place"
-	"github.com/chomp-cluster/chomp/internal/shard"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -37,6 +35,7 @@ type Request struct {
 	Memory    uint64
 	BlockSize uint64
 	Shards    int
+	TakeOver  bool
 
 	Cluster   bool // the threads are in other processes
 	NoCollect bool // and the results stay there
@@ -53,8 +52,12 @@ type Setup struct {
 	// Done counts the ranks of it that the directory holds.
 	Done uint64
 
-	search     string // of the directory or the store, if either has begun
-	plannedFor int
+	// Identity is the one to claim the database with.
+	Identity catalog.Identity
+	// Moves means that the directory has a database of its own, which goes to the store.
+	Moves bool
+	// Found is the database as it was, if there was one.
+	Found *catalog.Catalog
 	// Copied means that its blocks came from another database.
 	Copied bool
 }
@@ -103,30 +106,37 @@ func (r Request) checkDisk(choice cost.Choice, done uint64) error {
 // Prepare looks at the directory, and plans what is left to do.
 func Prepare(ctx context.Context, r Request) (*Setup, error) {
 	setup := &Setup{Request: r}
-	box, previous, err := setup.inspect(ctx)
+	box, err := setup.inspect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	r = setup.Request
+	resources := setup.Request.resources()
+	setup.Choice, err = setup.choose(box, resources)
+	if err != nil {
+		return nil, err
+	}
+	identity := &setup.Identity
+	identity.Search = cmp.Or(identity.Search, record.NewID())
+	identity.Board = lattice.Wider(identity.Board, box.Board)
+	identity.BlockSize, identity.PlannedFor = setup.Plan.BlockSize, resources.Threads
+	return setup, nil
+}
 
-	resources := r.resources()
-	setup.plannedFor, setup.Solved = resources.Threads, setup.Done == box.Ranks().Hi && r.Store == previous.Store
-	if setup.Done == box.Ranks().Hi {
+func (s *Setup) choose(box *lattice.Box, resources cost.Resources) (cost.Choice, error) {
+	r, previous := s.Request, s.Identity
+	if s.Done == box.Ranks().Hi {
 		plan := lattice.NewPlan(box, max(previous.BlockSize, 1))
-		setup.Choice = cost.Choice{Plan: plan, Cost: cost.Of(plan), Threads: 1}
-		return setup, nil
+		return cost.Choice{Plan: plan, Cost: cost.Of(plan), Threads: 1}, nil
 	}
 	// The same blocks as last time leave none half covered.
 	if r.BlockSize == 0 && previous.Board == box.Board && previous.PlannedFor == resources.Threads {
 		same := resources
 		same.BlockSize = previous.BlockSize
-		setup.Choice, err = r.choose(box, same, setup.Done)
-		if err == nil {
-			return setup, nil
+		if choice, err := r.choose(box, same, s.Done); err == nil {
+			return choice, nil
 		}
 	}
-	setup.Choice, err = r.choose(box, resources, setup.Done)
-	return setup, err
+	return r.choose(box, resources, s.Done)
 }
 
 // BoxWithin returns the prefix or the widening of a database's box that holds the
@@ -150,32 +160,4 @@ func (r Request) BoxWithin(stored lattice.Board) (*lattice.Box, error) {
 	}
 	return nil, failure.Input("%s holds %v, which cannot answer for %v, and can only be widened to %s: use another %s",
 		cmp.Or(r.Store, r.Path), stored, r.Board, widenings, flags)
-}
-
-// Open takes the directory for writing, and records the start of a run.
-func (s *Setup) Open() (*shard.Dir, error) {
-	dir, err := shard.Open(s.Request.Path, shard.Options{
-		Write: true, New: shard.Meta{Search: cmp.Or(s.search, shard.NewID()), Board: s.Plan.Board, BlockSize: s.Plan.BlockSize}, Shards: s.Request.Shards,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := s.begin(dir); err != nil {
-		return nil, errors.Join(err, dir.Close())
-	}
-	return dir, nil
-}
-
-func (s *Setup) begin(dir *shard.Dir) error {
-	if err := dir.Damage(); err != nil {
-		return err
-	} else if stored := dir.Meta(); !stored.SharesRanks(s.Plan.Board) || s.search != "" && stored.Search != s.search {
-		return fmt.Errorf("another chomp has just begun %v in %s", stored.Board, s.Request.Path)
-	}
-	dir.Amend(func(meta *shard.Meta) {
-		meta.Rebuilt = meta.Rebuilt && s.Plan.Cols <= meta.Cols // a new width was never solved
-		meta.Board, meta.BlockSize, meta.PlannedFor = lattice.Wider(meta.Board, s.Plan.Board), s.Plan.BlockSize, s.plannedFor
-		meta.Epoch++
-	})
-	return dir.Sync()
 }

@@ -17,14 +17,13 @@ type Result struct {
 	BlocksComputed uint64         `json:"blocks_computed"` // by this run
 	Layers         int            `json:"layers"`
 	Seconds        float64        `json:"seconds"`
-	Disputed       string         `json:"disputed,omitempty"`
 }
 
 // Result reads off the result from a database that holds the board. passed is as
 // for Engine.Totals.
 func (s *Setup) Result(ctx context.Context, db *query.Engine, passed func(positions uint64)) (Result, error) {
 	board := s.Request.Board
-	result := Result{Board: board, Shape: board.Position(), Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers(), Disputed: db.Health().Disputed}
+	result := Result{Board: board, Shape: board.Position(), Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers()}
 	var err error
 	result.Totals, err = db.Totals(ctx, board, passed)
 	if err != nil {

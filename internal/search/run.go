@@ -4,23 +4,24 @@ import (
 	"math"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/machine"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // Version is that of this program. The command sets it.
 var Version = "devel"
 
-// A Clock times one run.
-type Clock struct {
+// A Stopwatch times one run.
+type Stopwatch struct {
 	started time.Time
 	before  float64
 }
 
-// StartClock begins a run.
-func StartClock() *Clock { return &Clock{time.Now().UTC(), machine.CPUSeconds()} }
+// StartStopwatch begins a run.
+func StartStopwatch() *Stopwatch { return &Stopwatch{time.Now().UTC(), machine.CPUSeconds()} }
 
 // Run describes the run so far, given the CPU time of its other processes.
-func (c *Clock) Run(elsewhere float64) shard.Run {
-	return shard.Run{Version: Version, Started: c.started, CPUSeconds: math.Round(1000*(machine.CPUSeconds()-c.before+elsewhere)) / 1000}
+func (s *Stopwatch) Run(elsewhere float64) catalog.Run {
+	seconds := machine.CPUSeconds() - s.before + elsewhere
+	return catalog.Run{Version: Version, Started: s.started, CPUSeconds: math.Round(1000*seconds) / 1000}
 }

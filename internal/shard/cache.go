@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 	"sync"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
@@ -88,12 +88,11 @@ func (c *Cache) Add(ctx context.Context, s *segment.Segment) (*segment.Segment, 
 }
 
 func (c *Cache) addFile() error {
-	handle, err := os.CreateTemp(c.dir, "shard-cache.*"+temporarySuffix)
+	handle, err := os.CreateTemp(c.dir, place.TemporaryPattern("shard-cache"))
 	if err != nil {
 		return err
 	}
-	f := &file{path: handle.Name(), handle: handle, mapped: mapFile(handle, min(2*largestCacheFile, mapBytes))}
-	runtime.AddCleanup(f, func(mapped []byte) { _ = unmap(mapped) }, f.mapped)
+	f := newFile(handle.Name(), handle, growingMapBytes)
 	_ = os.Remove(f.path) // Windows refuses, and leaves it to the next writer
 	c.files = append(c.files, &cacheFile{file: f})
 	return nil

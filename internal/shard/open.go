@@ -2,212 +2,238 @@ package shard
 
 import (
 	"cmp"
+	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
+	"runtime"
+	"runtime/debug"
 	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/shirou/gopsutil/v4/disk"
+	bolt "go.etcd.io/bbolt"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/record"
+	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
-const (
-	shardPattern    = "shard-*.db"
-	temporarySuffix = ".tmp"
-	setAsideSuffix  = ".damaged"
-)
+// MostBytes is the size past which no shard is left open, since bbolt maps it whole.
+const MostBytes = 256 << 20
 
-// The number of shard files that a writer spreads its segments over.
-const (
-	DefaultShards = 4
-	MaxShards     = 256
-)
+// An Open shard is one that this process appends to. It is not safe for concurrent use,
+// but its entries are.
+type Open struct {
+	*Shard
+	// Segments counts those in it, and Begun is when the first was put.
+	Segments int
+	Begun    time.Time
 
-// Options say how to open a directory. The zero value reads, and changes nothing.
-type Options struct {
-	// Write makes this process the directory's one writer.
-	Write bool
-	// New is the identity to give a directory that holds no database yet. If
-	// it has no Search, such a directory is ErrNoDatabase.
-	New Meta
-	// Shards is the number of shards to write to; 0 means DefaultShards. Each is
-	// made when first needed.
-	Shards int
-	// Rebuild goes on from the shards alone if the manifest is lost. That is then
-	// one of the Faults, and a writer replaces it.
-	Rebuild bool
+	label   Label
+	scratch bool // it has no name, and need not outlive this process
+	file    *file
+	db      *bolt.DB // nil until the first Put
 }
 
-// Open opens a directory. Damaged shards do not stop it: they are listed by Faults,
-// and only their sound parts are read.
-func Open(path string, options Options) (*Dir, error) {
-	err := Probe(path)
-	if errors.Is(err, ErrNoDatabase) && options.New.Search != "" {
-		err = create(path, options.New)
-	}
+// Begin makes an open shard in a directory.
+func (f *Files) Begin(label Label) (*Open, error) {
+	o, err := f.begin(label)
 	if err != nil {
 		return nil, err
 	}
-	if err := refuseIfOwnedElsewhere(path); err != nil {
-		return nil, err
-	}
-	d, err := open(path, options, nil)
-	lost, isLost := errors.AsType[manifestLost](err)
-	if !isLost || !options.Rebuild {
-		return d, err
-	}
+	return o, writeError(o.String(), place.SyncFolder(f.place.String()))
+}
 
-	meta, _, err := identityOfShards(path)
-	if errors.Is(err, failure.ErrDamaged) {
-		return nil, errors.Join(lost, err)
-	} else if err != nil {
+func (f *Files) begin(label Label) (*Open, error) {
+	s := &Shard{Name: NewOpenName(), Stamp: label.Stamp, Unsealed: true, files: f}
+	handle, err := openShared(s.String(), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, writeError(s.String(), err)
+	}
+	label.Format = record.Format
+	o := &Open{Shard: s, Begun: time.Now(), label: label, file: newFile(s.String(), handle, growingMapBytes)}
+	s.file.Store(new(segment.File(o.file)))
+	return o, nil
+}
+
+// BeginScratch makes an open shard that is only on its way to another place. It lies in
+// the temporary directory, and loses its name at once, so that a kill leaves nothing.
+func BeginScratch(label Label) (*Open, error) {
+	temporary, err := place.Open(os.TempDir())
+	if err != nil {
 		return nil, err
 	}
-	meta.Rebuilt = true
-	if !options.Write {
-		d, err = open(path, options, &meta)
-	} else if err = replaceManifest(path, meta); err == nil {
-		d, err = open(path, options, nil)
-	}
+	o, err := In(temporary).begin(label)
 	if err == nil {
-		d.faults = slices.DeleteFunc(d.faults, func(f Fault) bool { return f.File == ManifestName })
-		d.blame(Fault{File: ManifestName, Problem: lost.cause.Error(), Behind: options.Write})
+		o.scratch = true
 	}
-	return d, err
+	return o, err
 }
 
-// open loads a directory: from its manifest or, given an identity, without.
-func open(path string, options Options, identity *Meta) (*Dir, error) {
-	d := &Dir{path: path, shards: map[string]*shard{}}
-	if options.Write {
-		d.writer = &writer{shards: cmp.Or(options.Shards, DefaultShards), changed: map[uint64]*Entry{}}
+// Put makes segments durable, in one commit. They must be in memory.
+func (o *Open) Put(segments []*segment.Segment) (entries []*Entry, err error) {
+	// bbolt answers a file that is damaged under it with a panic or a memory fault.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			o.db = nil // it may hold its mutexes, so any further call could hang
+			err = failure.Damaged("its pages cannot be read (%v)", cause)
+		}
+		err = writeError(o.String(), o.blame(cmp.Or(o.checkStillThere(), err)))
+	}()
+	if err := o.checkStillThere(); err != nil {
+		return nil, err
 	}
-	var err error
-	if identity == nil {
-		err = d.load()
-	} else {
-		d.meta = *identity
-		err = d.loadShards(nil, nil)
+	if o.db == nil {
+		if err := o.openBolt(segments); err != nil {
+			return nil, err
+		}
 	}
-	if err == nil && options.Write {
-		err = d.tidy()
+	if err := o.db.Update(func(tx *bolt.Tx) error { return o.put(tx, segments) }); err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return nil, errors.Join(err, d.release())
-	}
-	return d, nil
+	o.Segments += len(segments)
+	err = o.db.View(func(tx *bolt.Tx) error {
+		o.Bytes = tx.Size()
+		for _, s := range segments {
+			entries = append(entries, o.locate(tx, s))
+		}
+		return nil
+	})
+	return entries, err
 }
 
-// manifestLost is the damage that Options.Rebuild mends.
-type manifestLost struct {
-	path  string
-	cause error
+func (o *Open) openBolt(first []*segment.Segment) (err error) {
+	if o.Segments > 0 {
+		return failure.Damaged("an earlier commit to it failed")
+	}
+	options := &bolt.Options{Timeout: time.Second, NoSync: o.scratch, NoGrowSync: o.scratch}
+	options.OpenFile = func(path string, _ int, _ os.FileMode) (*os.File, error) { return openShared(path, os.O_RDWR) }
+	// To enlarge its map, bbolt copies every value of the commit. On Windows a map grows the file.
+	if runtime.GOOS != "windows" {
+		options.InitialMmapSize = MostBytes / 4
+		for _, s := range first {
+			options.InitialMmapSize += int(s.Bytes)
+		}
+	}
+	o.db, err = bolt.Open(o.String(), 0, options)
+	if o.scratch {
+		err = errors.Join(err, os.Remove(o.String()))
+	}
+	return err
 }
 
-func (e manifestLost) Error() string { return e.path + ": " + e.cause.Error() }
-func (e manifestLost) Unwrap() error { return e.cause }
-
-// lock opens the manifest, whose lock keeps a writer apart from everyone else.
-func (d *Dir) lock() (err error) {
-	d.manifest, err = openFile(d.file(ManifestName))
+func (o *Open) put(tx *bolt.Tx, segments []*segment.Segment) error {
+	o.db.AllocSize = int(max(tx.Size()/4, 32<<10)) // bbolt's own 16 MiB would dwarf a small database
+	if o.Segments == 0 {
+		meta, err := tx.CreateBucket([]byte(metaBucket))
+		if err != nil {
+			return err
+		} else if err := meta.Put([]byte(labelKey), encodeValue(o.label)); err != nil {
+			return err
+		}
+	}
+	all, err := tx.CreateBucketIfNotExists([]byte(segmentsBucket))
 	if err != nil {
 		return err
 	}
-	if !lockShared(d.manifest.handle) {
-		return inUseByWriter(d.path)
+	for _, s := range segments {
+		own, err := all.CreateBucketIfNotExists(rankKey(s.Lo))
+		if err != nil {
+			return err
+		} else if err := own.Put([]byte(dataKey), s.Encoded()); err != nil {
+			return err
+		}
 	}
-	if d.writer == nil {
+	return nil
+}
+
+func rankKey(rank uint64) []byte { return binary.BigEndian.AppendUint64(nil, rank) }
+
+// locate finds a segment that has just been committed: the one value of its bucket's leaf.
+func (o *Open) locate(tx *bolt.Tx, committed *segment.Segment) *Entry {
+	leaf := tx.Bucket([]byte(segmentsBucket)).Bucket(rankKey(committed.Lo)).Root()
+	offset := int64(leaf)*int64(os.Getpagesize()) + pageHeaderLen + elementLen + int64(len(dataKey))
+	e := &Entry{Located: Located{committed.Info, offset}, Shard: o.Shard}
+	if leaf == 0 { // so small that it shares a page, which moves at every commit
+		e.opened.Store(committed)
+	}
+	return e
+}
+
+// checkStillThere notices a file that was deleted or replaced, which takes writes and loses them.
+func (o *Open) checkStillThere() error {
+	ours, err := o.file.handle.Stat()
+	if err != nil || o.scratch {
+		return err
+	}
+	named, err := os.Stat(o.String())
+	switch {
+	case err != nil:
+		return err
+	case !os.SameFile(ours, named):
+		return failure.Damaged("the file was replaced while in use")
+	case named.Size() < o.Bytes:
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+
+// Close ends the appending. The entries can still be read.
+func (o *Open) Close() error {
+	db := o.db
+	o.db = nil
+	if db == nil {
 		return nil
 	}
-	// To open it for writing, bbolt already trusts its list of free pages.
-	if err := d.manifest.read(func(item) error { return nil }); err != nil {
-		return err
-	} else if d.manifest.flaw != nil {
-		return d.manifest.flaw
+	return db.Close()
+}
+
+// Seal closes the shard, and seals it where it lies.
+func (o *Open) Seal(ctx context.Context) (Listing, error) {
+	if err := errors.Join(o.Close(), o.blame(o.checkStillThere())); err != nil {
+		return Listing{}, err
 	}
-	unlock(d.manifest.handle)
-	d.writer.manifest, err = d.manifest.edit(0)
+	return o.files.Seal(ctx, o.Name)
+}
+
+// SealInto closes a scratch shard, seals it, and delivers it.
+func (o *Open) SealInto(ctx context.Context, to *Files) (Listing, error) {
+	if err := o.Close(); err != nil {
+		return Listing{}, err
+	}
+	listed, size, err := seal(ctx, o.file)
+	if err != nil {
+		return Listing{}, writeError(o.String(), err)
+	}
+	delivered := to.Shard(NewSealedName(), size, listed.Stamp)
+	if err := delivered.Write(ctx, o.file.handle); err != nil {
+		return Listing{}, err
+	}
+	return delivered.listing(listed)
+}
+
+// writeError names the file and the cause. bbolt does not always pass on that the
+// disk is full, so the free space is given too.
+func writeError(path string, err error) error {
 	switch {
-	case errors.Is(err, ErrInUse) && lockShared(d.manifest.handle):
-		return fmt.Errorf("%s %w by a chomp that is reading it, such as serve: stop that first", d.path, ErrInUse)
-	case errors.Is(err, ErrInUse):
-		return inUseByWriter(d.path)
-	case err != nil:
-		return writeError(d.manifest.path, err)
+	case err == nil, errors.Is(err, failure.ErrDamaged), errors.Is(err, failure.ErrInput), errors.Is(err, context.Canceled):
+		return err
+	case errors.Is(err, errors.ErrUnsupported), errors.Is(err, syscall.ENOLCK):
+		const advice = "its filesystem has no file locks, which an open shard needs; put it on a local disk, or mount with flock"
+		return fmt.Errorf("cannot lock %s (%w): %s", path, err, advice)
+	case errors.Is(err, syscall.ENOMEM):
+		return fmt.Errorf("cannot map %s (%w): raise ulimit -v", path, err)
 	}
-	d.writer.owner, err = claim(d.path)
-	return writeError(d.file(ownerName), err)
-}
-
-// Probe tells from the names in a directory whether it holds a database. If not,
-// the error is ErrNoDatabase only where one may be made.
-func Probe(path string) error {
-	if stat, err := os.Stat(path); err == nil && !stat.IsDir() {
-		return failure.Input("%s is a file, not a database directory", path)
+	usage, unknown := disk.Usage(filepath.Dir(path))
+	if unknown != nil {
+		return fmt.Errorf("cannot write %s: %w", path, err)
 	}
-	files, err := os.ReadDir(path)
-	if errors.Is(err, syscall.ESTALE) || errors.Is(err, syscall.EIO) {
-		return err // the storage is at fault, not the path
-	} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return failure.Mark(failure.ErrInput, err)
-	}
-	var foreign string
-	for _, file := range files {
-		switch name := file.Name(); {
-		case name == ManifestName || isShardName(name):
-			return nil
-		case !isTemporaryName(name) && name != "lost+found" && name != ".DS_Store":
-			foreign = name
-		}
-	}
-	if foreign != "" {
-		return failure.Input("%s holds other files (such as %q) and no chomp database: name a new or empty directory", path, foreign)
-	}
-	return failure.Input("%s %w", path, ErrNoDatabase)
-}
-
-func isShardName(name string) bool {
-	matches, _ := filepath.Match(shardPattern, name) // the pattern is well formed
-	return matches
-}
-
-func isTemporaryName(name string) bool {
-	return strings.HasSuffix(name, temporarySuffix) &&
-		(strings.HasPrefix(name, ManifestName+".") || strings.HasPrefix(name, "shard-") || strings.HasPrefix(name, ownerName+"."))
-}
-
-func create(path string, meta Meta) error {
-	meta.Format, meta.ID = cmp.Or(meta.Format, 1), cmp.Or(meta.ID, NewID())
-	if err := os.MkdirAll(path, 0o755); err != nil {
-		return fmt.Errorf("cannot make a database in %s: %w", path, err)
-	}
-	_ = SyncDir(filepath.Join(path, "..")) // the parent may not be ours to read
-	manifest := filepath.Join(path, ManifestName)
-	if err := createBolt(manifest, meta, rangesBucket, shardsBucket); !errors.Is(err, fs.ErrExist) {
-		return writeError(manifest, err)
-	}
-	return nil
-}
-
-// tidy clears away what crashes have left.
-func (d *Dir) tidy() error {
-	files, _ := os.ReadDir(d.path) // leftovers do no harm
-	for _, file := range files {
-		if isTemporaryName(file.Name()) {
-			_ = os.Remove(d.file(file.Name()))
-		}
-	}
-	for _, s := range d.shards {
-		// A duplicate would come back to life if the copy in use were dropped.
-		if !s.closed && (s.torn || len(s.duplicates) > 0) {
-			if err := s.remove(s.duplicates); err != nil {
-				return err
-			}
-		}
-	}
-	d.writer.stale = true
-	return nil
+	return fmt.Errorf("cannot write %s (%s free on its disk): %w", path, humanize.IBytes(usage.Free), err)
 }

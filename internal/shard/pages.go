@@ -92,8 +92,8 @@ type pageWalk struct {
 	pages    uint64
 	used     []uint64 // a bit for each page
 	claimed  uint64   // bits set in used
-	absent   [][]byte // the top buckets that have yet to be met
-	visit    func(item) error
+	absent   []string // the top buckets that have yet to be met
+	visit    func(Item) error
 
 	flaw error // the first thing wrong with the file
 	err  error // a failed read, which says nothing about the file
@@ -107,25 +107,28 @@ type node struct {
 	inline       bool
 }
 
-// An item is a value that a walk has met.
-type item struct {
+// An Item is a value that a walk has met.
+type Item struct {
 	keys         [][]byte // of its buckets, and then its own
 	offset, size uint64   // in the node
 	node
 	walk *pageWalk
 }
 
+// Path returns the keys of its buckets, and then its own.
+func (it Item) Path() [][]byte { return it.keys }
+
 // is reports whether the value lies so deep in a top bucket.
-func (it item) is(bucket []byte, depth int) bool {
-	return len(it.keys) == depth+1 && bytes.Equal(it.keys[0], bucket)
+func (it Item) is(bucket string, depth int) bool {
+	return len(it.keys) == depth+1 && string(it.keys[0]) == bucket
 }
 
 // bytes returns up to limit of the value's first bytes, or nil.
-func (it item) bytes(limit uint64) []byte {
+func (it Item) bytes(limit uint64) []byte {
 	return it.walk.read(it.node, it.offset, min(it.size, limit))
 }
 
-func walkPages(source io.ReaderAt, c commit, buckets [][]byte, visit func(item) error) *pageWalk {
+func walkPages(source io.ReaderAt, c commit, buckets []string, visit func(Item) error) *pageWalk {
 	w := &pageWalk{source: source, pageSize: uint64(c.pageSize), pages: c.pages, used: make([]uint64, c.pages/64+1), absent: slices.Clone(buckets), visit: visit}
 	w.claim(0, 2)
 	w.tree(nil, c.root, nil, new([]byte))
@@ -227,7 +230,7 @@ func (w *pageWalk) elements(keys [][]byte, n node, first []byte, last *[]byte) {
 				w.note("page %d has keys out of order", n.at/w.pageSize)
 			}
 			*last = key
-			w.value(item{append(slices.Clip(keys), key), at + field(1) + field(2), field(3), n, w}, field(0))
+			w.value(Item{append(slices.Clip(keys), key), at + field(1) + field(2), field(3), n, w}, field(0))
 		}
 		if i == 0 && first != nil && !bytes.Equal(key, first) {
 			w.note("page %d is filed under the wrong key", n.at/w.pageSize)
@@ -235,13 +238,13 @@ func (w *pageWalk) elements(keys [][]byte, n node, first []byte, last *[]byte) {
 	}
 }
 
-func (w *pageWalk) value(it item, flags uint64) {
+func (w *pageWalk) value(it Item, flags uint64) {
 	const deepestBucket = 2
 	switch {
 	case it.offset+it.size > it.node.size || flags > bucketValue || flags == bucketValue && len(it.keys) > deepestBucket:
 		w.note("page %d is malformed", it.at/w.pageSize)
 	case flags == bucketValue:
-		w.absent = slices.DeleteFunc(w.absent, func(name []byte) bool { return it.is(name, 0) })
+		w.absent = slices.DeleteFunc(w.absent, func(name string) bool { return it.is(name, 0) })
 		w.bucket(it)
 	default:
 		if err := w.visit(it); err != nil {
@@ -250,7 +253,7 @@ func (w *pageWalk) value(it item, flags uint64) {
 	}
 }
 
-func (w *pageWalk) bucket(it item) {
+func (w *pageWalk) bucket(it Item) {
 	value := it.bytes(w.pageSize)
 	switch {
 	case len(value) >= bucketHeaderLen && native.Uint64(value) != 0:

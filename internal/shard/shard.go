@@ -1,174 +1,146 @@
+// Package shard keeps segments in bbolt files. A shard is open while one process appends
+// to it. Then it is sealed: it gains a list of its contents, and never changes again.
+// docs/format.md gives the layout.
 package shard
 
 import (
-	"bytes"
 	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
+	"math"
+	"regexp"
 	"sync/atomic"
 
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
-
-	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/record"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
-// Each segment has a bucket of its own, because bbolt rewrites a leaf whole,
-// with all its large neighbours.
 var (
-	segmentsBucket = []byte("segments")
-	dataKey        = []byte("data")
+	sealedName = regexp.MustCompile(`^(shard-|shards/)[0-9a-f]{16}\.db$`) // format 2 has the folder
+	openName   = regexp.MustCompile(`^open-[0-9a-f]{16}\.db$`)
 )
 
-// A shard is a bbolt file of segments. bbolt has it open only for a commit, so a
-// process maps one shard for writing at a time.
-type shard struct {
-	*file
-	// duplicates are the segments that it held at opening although another shard
-	// answers for them: what an interrupted Salvage leaves.
-	duplicates []lattice.Range
-	// closed says that the file is not written again. It is under the writer's lock.
-	closed bool
+// IsSealedName reports whether a file has the name of a sealed shard.
+func IsSealedName(name string) bool { return sealedName.MatchString(name) }
+
+// IsOpenName reports whether a file has the name of an open shard.
+func IsOpenName(name string) bool { return openName.MatchString(name) }
+
+// NewSealedName returns a name that no shard has had.
+func NewSealedName() string { return "shard-" + record.NewID() + ".db" }
+
+// NewOpenName is NewSealedName for an open shard.
+func NewOpenName() string { return "open-" + record.NewID() + ".db" }
+
+// A Label says whose results a shard holds.
+type Label struct {
+	Format int    `json:"format"`
+	Search string `json:"search"`
+	lattice.Board
+	BlockSize uint64 `json:"block_size"` // of the latest plan
+	// Stamp rises when a repair finds that results were or may be wrong. A shard has the
+	// stamp that its database had when the shard was begun.
+	Stamp int `json:"stamp,omitempty"`
 }
 
-// A stored segment stays at its offset until it is deleted. The exception is one so
-// small that it shares a page, which moves at every commit: that is kept in memory.
-type stored struct {
+// A Shard is a file of segments, as an index lists it.
+type Shard struct {
+	Name  string `json:"name"`
+	Bytes int64  `json:"bytes"`
+	Stamp int    `json:"stamp"`
+	// Unsealed means that it has no list of contents: it is open, or of format 1.
+	Unsealed bool `json:"-"`
+
+	files *Files
+	file  atomic.Pointer[segment.File] // once it has been opened
+}
+
+func (s *Shard) String() string { return place.Join(s.files.place.String(), s.Name) }
+
+// A Located segment lies at an offset of a shard.
+type Located struct {
 	segment.Info
-	shard  *shard
-	offset int64
+	Offset int64 `json:"offset"`
+}
+
+// An Entry is a segment in a shard.
+type Entry struct {
+	Located
+	Shard  *Shard
 	opened atomic.Pointer[segment.Segment]
 }
 
-func shardName(id string) string { return "shard-" + id + ".db" }
-
-// openShard lists a shard. A partly damaged one has a flaw, and gives its sound segments.
-func openShard(path string) (*shard, []*stored, error) {
-	f, err := openFile(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := &shard{file: f}
-	var segments []*stored
-	err = f.read(eachSegment(path, func(found *stored) {
-		found.shard, segments = s, append(segments, found)
-	}), segmentsBucket)
-	if err == nil && f.name != shardName(f.meta.ID) {
-		err = failure.Damaged("it is a copy of %s (search %s, of %v)", shardName(f.meta.ID), f.meta.Search, f.meta.Board)
-	}
-	if err != nil {
-		return nil, nil, errors.Join(err, f.close())
-	}
-	f.mapped, s.closed = mapFile(f.handle, mapBytes), f.flaw != nil
-	return s, segments, nil
+// Possible reports whether an entry can be acted on without harm. The segment's own
+// header tells whether it is true.
+func (e *Entry) Possible() bool {
+	ranksFit := e.Lo < e.Hi && e.Hi <= math.MaxInt64 && e.Count <= min(e.Len(), e.Bytes)
+	bytesFit := e.Bytes <= segment.MaxBytes && e.Offset >= 0 && e.Offset <= e.Shard.Bytes-int64(e.Bytes)
+	return ranksFit && bytesFit && len(e.Producer) <= segment.MaxProducer
 }
 
-// eachSegment returns the visitor of a shard's walk.
-func eachSegment(path string, visit func(*stored)) func(item) error {
-	return func(it item) error {
-		if !it.is(segmentsBucket, 2) || len(it.keys[1]) != 8 || !bytes.Equal(it.keys[2], dataKey) {
-			return errors.New("it has a value that is no segment")
-		}
-		lo := binary.BigEndian.Uint64(it.keys[1])
-		info, err := segment.ParseInfo(it.bytes(segment.MaxHeader), it.size, fmt.Sprintf("at rank %d", lo))
-		if err != nil {
-			return err
-		}
-		if info.Lo != lo {
-			return fmt.Errorf("segment %v is filed under rank %d", info.Range, lo)
-		}
-		found := &stored{Info: info, offset: int64(it.at + it.offset)}
-		if it.inline {
-			small, err := segment.Parse(bytes.Clone(it.bytes(it.size)), path)
-			if err != nil {
-				return err
-			}
-			found.opened.Store(small)
-		}
-		visit(found)
-		return nil
-	}
-}
-
-func (s *stored) open(ctx context.Context) (*segment.Segment, error) {
-	if opened := s.opened.Load(); opened != nil {
+// Find makes an entry the segment.Finder of its own range.
+func (e *Entry) Find(ctx context.Context, _ uint64) (*segment.Segment, error) {
+	if opened := e.opened.Load(); opened != nil {
 		return opened, nil
 	}
-	opened, err := segment.Open(ctx, s.shard.file, s.offset, s.Info)
+	file, err := e.Shard.open()
+	if err != nil {
+		return nil, err
+	}
+	opened, err := segment.Open(ctx, file, e.Offset, e.Info)
 	if err == nil {
-		s.opened.Store(opened)
+		e.opened.Store(opened)
 	}
 	return opened, err
 }
 
-// put commits segments, and the box and plan that they were computed under.
-func (s *shard) put(dir Meta, segments []*segment.Segment) (placed []*stored, err error) {
-	var growth uint64
-	for _, each := range segments {
-		growth += each.Bytes + uint64(s.pageSize)
+// Load returns the whole segment in memory, with its checksums tested. It goes past every cache.
+func (e *Entry) Load(ctx context.Context) (*segment.Segment, error) {
+	if !e.Shard.Unsealed {
+		return segment.Read(ctx, e.Shard.direct(), e.Offset, e.Info)
 	}
-	e, err := s.edit(growth)
-	if err != nil {
-		return nil, writeError(s.path, err)
-	}
-	defer func() { err = writeError(s.path, errors.Join(err, e.close())) }()
-	meta := s.meta
-	meta.Board, meta.BlockSize = dir.Board, dir.BlockSize
-	err = e.update(func(tx *bolt.Tx) error {
-		for _, each := range segments {
-			bucket, err := tx.Bucket(segmentsBucket).CreateBucketIfNotExists(rankKey(each.Lo))
-			if err != nil {
-				return err
-			}
-			if err := bucket.Put(dataKey, each.Encoded()); err != nil {
-				return err
-			}
-		}
-		if meta == s.meta {
-			return nil
-		}
-		return putMeta(tx, meta)
-	})
+	found, err := e.Find(ctx, e.Lo)
 	if err != nil {
 		return nil, err
 	}
-	s.meta = meta
-	err = e.guarded(func() error {
-		return e.db.View(func(tx *bolt.Tx) error {
-			for _, each := range segments {
-				placed = append(placed, s.locate(tx, each))
-			}
-			return nil
-		})
-	})
-	return placed, err
+	return found.Load(ctx)
 }
 
-// locate finds a segment that has just been committed: the one value of its bucket's leaf.
-func (s *shard) locate(tx *bolt.Tx, committed *segment.Segment) *stored {
-	leaf := tx.Bucket(segmentsBucket).Bucket(rankKey(committed.Lo)).Root()
-	found := &stored{Info: committed.Info, shard: s, offset: int64(leaf)*int64(s.pageSize) + pageHeaderLen + elementLen + int64(len(dataKey))}
-	if leaf == 0 {
-		found.opened.Store(committed)
-	}
-	return found
+// Files are the shards in one place.
+type Files struct {
+	place   place.Place
+	extents extents
 }
 
-func (s *shard) remove(ranges []lattice.Range) error {
-	e, err := s.edit(0)
-	if err != nil {
-		return writeError(s.path, err)
+// In returns the shards of a place. It does no I/O.
+func In(p place.Place) *Files {
+	files := &Files{place: p}
+	files.extents.kept.SetLimit(cacheBytes)
+	return files
+}
+
+// Shard returns the sealed shard of a name and size. It does no I/O.
+func (f *Files) Shard(name string, bytes int64, stamp int) *Shard {
+	return &Shard{Name: name, Bytes: bytes, Stamp: stamp, files: f}
+}
+
+func (s *Shard) direct() placeFile { return placeFile{s.files.place, s.Name} }
+
+// open returns the file to look segments up in: mapped if it is here, and else cached.
+func (s *Shard) open() (segment.File, error) {
+	if opened := s.file.Load(); opened != nil {
+		return *opened, nil
 	}
-	err = e.update(func(tx *bolt.Tx) error {
-		for _, r := range ranges {
-			if err := tx.Bucket(segmentsBucket).DeleteBucket(rankKey(r.Lo)); err != nil && !errors.Is(err, bolterrors.ErrBucketNotFound) {
-				return err
-			}
+	var file segment.File
+	if _, isHere := place.Directory(s.files.place); isHere {
+		mapped, err := openFile(s.String(), s.Bytes)
+		if err != nil {
+			return nil, err
 		}
-		return nil
-	})
-	return writeError(s.path, errors.Join(err, e.close()))
+		file = mapped
+	} else {
+		file = s.files.extents.cache(s.direct(), s.Bytes)
+	}
+	s.file.CompareAndSwap(nil, &file)
+	return *s.file.Load(), nil
 }

@@ -1,6 +1,5 @@
-// Package solve assembles the process of a search: a coordinator, its directory and
-// its servers and, unless the workers are elsewhere, one worker linked by gRPC over
-// memory. A hunt is a series of such searches.
+// Package solve assembles the process of a search: a coordinator, its database and its
+// servers and, unless the workers are elsewhere, one worker linked by gRPC over memory.
 package solve
 
 import (
@@ -14,11 +13,13 @@ import (
 	"google.golang.org/grpc/test/bufconn"
 
 	"github.com/chomp-cluster/chomp/coordinator"
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/publish"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/shard"
 	"github.com/chomp-cluster/chomp/worker"
 )
 
@@ -54,36 +55,30 @@ type Options struct {
 func Run(ctx context.Context, setup *search.Setup, options Options) (err error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	if setup.Solved && !options.Stay {
-		db, err := query.Open(ctx, setup.Request.Path)
-		if err != nil {
-			return err
-		}
-		return errors.Join(options.finish(db, 0), db.Close())
+		return options.readOff(ctx, setup)
 	}
-
-	staleSocket := shard.Socket(setup.Request.Path)
-	dir, err := setup.Open()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, dir.Close()) }()
-	rpc.RemoveSocket(staleSocket)
 	config := options.Cluster
 	if !setup.Request.Cluster {
 		config = coordinator.Config{WorkerTimeout: patience, StallTimeout: patience}
 	}
-	config.Dir, config.Choice, config.NoCollect, config.Log = dir, setup.Choice, setup.Request.NoCollect, options.Log
-	if setup.Request.Store != "" {
-		config.Run = search.StartClock()
-		config.Store, err = setup.Claim(ctx, dir, config.Run)
-		if err != nil {
-			return err
-		}
-		defer func() { err = errors.Join(err, leave(dir, config.Store, err)) }()
-		if err := moveToStore(ctx, dir, config.Store, options.Log); err != nil {
-			return err
-		}
+	config.Choice, config.Log, config.Stopwatch, config.CheckAdopted = setup.Choice, options.Log, search.StartStopwatch(), check.Breach
+	config.Cluster, config.NoCollect, config.Shards = setup.Request.Cluster, setup.Request.NoCollect, setup.Request.Shards
+
+	// The socket lets this user's other processes ask the search. It goes on even if they cannot.
+	claim := catalog.Options{TakeOver: setup.Request.TakeOver, Runs: []catalog.Run{config.Stopwatch.Run(0)}, Log: options.Log}
+	socket, err := rpc.ListenPrivately()
+	if err != nil {
+		options.Log.Warn("stop --db will not work, and status and query will be behind the search", "error", err)
+	} else {
+		claim.Socket = socket.Addr().String()
+		defer rpc.RemoveSocket(claim.Socket)
+		defer socket.Close() //nolint:errcheck // its server may have closed it
 	}
+	config.Results, err = claimDatabase(ctx, setup, claim)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, config.Results.Leave()) }()
 	c, err := coordinator.New(config)
 	if err != nil {
 		return err
@@ -91,21 +86,54 @@ func Run(ctx context.Context, setup *search.Setup, options Options) (err error) 
 	server := rpc.NewServer(nil)
 	c.Register(server)
 	defer rpc.Stop(server)
-	defer rpc.RemoveSocket(servePrivately(server, dir, options.Log))
-
+	if socket != nil {
+		go func() { _ = server.Serve(socket) }() // it ends only when stopped
+	}
 	if setup.Request.Cluster {
 		defer options.Serve(c)()
 		return errors.Join(options.follow(ctx, ctx, c), closeWithError(c))
 	}
-	// The coordinator outlives ctx, until the worker has saved the blocks in hand.
+	return options.followOwnWorker(ctx, c, func(ctx context.Context) error { return runWorker(ctx, server, setup, config) })
+}
+
+// readOff claims nothing, since there is nothing to compute.
+func (o Options) readOff(ctx context.Context, setup *search.Setup) error {
+	if remembered, _ := catalog.StoreOf(ctx, setup.Request.Path); remembered != setup.Request.Store {
+		if err := setup.Found.Remember(); err != nil {
+			return err
+		}
+	}
+	db, err := query.Over(setup.Found)
+	if err != nil {
+		return err
+	}
+	return o.finish(db, 0)
+}
+
+// claimDatabase also publishes the board and the plan, so that readers see a widening begin.
+func claimDatabase(ctx context.Context, setup *search.Setup, options catalog.Options) (results *catalog.Writer, err error) {
+	if options.Store = setup.Request.Store; options.Store != "" {
+		return publish.ClaimStore(ctx, setup, options)
+	}
+	results, err = catalog.Claim(ctx, setup.Request.Path, setup.Identity, options)
+	if err != nil {
+		return nil, err
+	} else if err := results.PublishUnlessAdopting(); err != nil {
+		return nil, errors.Join(err, results.Leave())
+	}
+	return results, nil
+}
+
+// followOwnWorker lets the coordinator outlive ctx, until the worker has saved the blocks in hand.
+func (o Options) followOwnWorker(ctx context.Context, c *coordinator.Coordinator, work func(context.Context) error) error {
 	working, workerGone := context.WithCancel(context.WithoutCancel(ctx))
 	draining, drain := context.WithCancel(ctx)
 	workerErr := make(chan error, 1)
 	go func() {
 		defer workerGone()
-		workerErr <- runWorker(draining, server, dir, setup.Threads, options.Log)
+		workerErr <- work(draining)
 	}()
-	err = options.follow(ctx, working, c)
+	err := o.follow(ctx, working, c)
 	drain()
 	err = errors.Join(err, closeWithError(c))
 	if cause := <-workerErr; errors.Is(err, context.Canceled) && cause != nil && !errors.Is(cause, failure.ErrInterrupted) {
@@ -130,7 +158,7 @@ func (o Options) follow(ctx, working context.Context, c *coordinator.Coordinator
 	if err == nil {
 		err = o.finish(c.Database(), c.BlocksComputed())
 	}
-	if errors.Is(err, failure.ErrDamaged) {
+	if errors.Is(err, failure.ErrDamaged) && !errors.Is(err, query.ErrDisputed) { // workers keep their results for a repair
 		c.Fail(err)
 	} else if err == nil && o.Stay {
 		return c.Stay(ctx)
@@ -146,26 +174,19 @@ func (o Options) finish(db *query.Engine, blocksComputed uint64) error {
 	return o.Finish(db, blocksComputed)
 }
 
-func runWorker(ctx context.Context, server *grpc.Server, dir *shard.Dir, threads int, log *slog.Logger) error {
+func runWorker(ctx context.Context, server *grpc.Server, setup *search.Setup, of coordinator.Config) error {
+	folder, err := catalog.NewFolder(setup.Request.Path)
+	if err != nil {
+		return err
+	}
 	link := bufconn.Listen(1 << 16)
 	go func() { _ = server.Serve(link) }() // it ends only when stopped
-	return worker.Run(ctx, worker.Config{
+	config := worker.Config{
 		Coordinator: "the coordinator", Dial: link.DialContext, WaitTimeout: storePatience,
-		Shared: dir, Name: WorkerName, Threads: threads, Log: log,
-	})
-}
-
-// servePrivately lets this user's other processes reach a running search through its
-// directory, whose files it has locked. The search goes on even if they cannot.
-func servePrivately(server *grpc.Server, dir *shard.Dir, log *slog.Logger) (socket string) {
-	listener, err := rpc.ListenPrivately()
-	if err == nil {
-		socket = listener.Addr().String()
-		go func() { _ = server.Serve(listener) }() // it ends only when stopped
-		err = dir.Advertise(socket)
+		Folder: folder, Name: WorkerName, Threads: setup.Threads, Log: of.Log,
 	}
-	if err != nil {
-		log.Warn("status, query and stop will not work with --db until the search ends", "error", err)
+	if setup.Request.Store == "" {
+		config.Database = of.Results
 	}
-	return socket
+	return errors.Join(worker.Run(ctx, config), folder.Close())
 }

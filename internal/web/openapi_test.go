@@ -14,7 +14,6 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/rpc"
 )
 
 // These are the parts of OpenAPI that openapi.json uses.
@@ -106,7 +105,7 @@ func TestOpenAPIDescribesTheResponses(t *testing.T) {
 		try(open, request(strings.NewReplacer("{position}", "20x20", "{file}", "none.js").Replace(template)))
 		try(closed, request(example))
 		try(siteOver(failing(t, failure.Damaged("a shard"))).handler(Access{}), request(example))
-		try(siteOver(failing(t, rpc.ErrNoAnswer)).handler(Access{}), request(example))
+		try(siteOver(failing(t, query.ErrNoAnswer)).handler(Access{}), request(example))
 		if template != "/v1/status" {
 			try(siteOver(failing(t, failure.NotSolved("not yet"))).handler(Access{}), request(example))
 		}

@@ -18,7 +18,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/rpc"
 )
 
 var must = chomptest.Must
@@ -133,7 +132,7 @@ func TestAnIncompleteListIsNeverASuccess(t *testing.T) {
 	}{
 		{failure.NotSolved("not yet"), 404, 1},
 		{failure.Damaged("a shard"), 500, 0},
-		{rpc.ErrNoAnswer, 503, 0},
+		{query.ErrNoAnswer, 503, 0},
 	} {
 		response := expect(t, siteOver(failing(t, c.fault)).handler(Access{}), request("/v1/openings?min=2"), c.status, c.fault.Error())
 		var body problem

@@ -15,6 +15,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/chomp-cluster/chomp/internal/hunt"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/solve"
@@ -76,7 +77,7 @@ func gather(ctx context.Context) (e evidence, err error) {
 	}
 	defer func() { err = cmp.Or(err, os.RemoveAll(dir)) }()
 
-	small, err := solve.Hunt(ctx, solve.HuntConfig{Bounds: solve.Bounds{MaxCells: maxCells}, Search: search.Request{Path: filepath.Join(dir, "hunt")}})
+	small, err := hunt.Run(ctx, hunt.Config{Bounds: hunt.Bounds{MaxCells: maxCells}, Search: search.Request{Path: filepath.Join(dir, "hunt")}})
 	if err != nil {
 		return nil, err
 	}

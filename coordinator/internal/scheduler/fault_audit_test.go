@@ -9,7 +9,7 @@ import (
 )
 
 // An audit checks the scheduler from outside, rank by rank, against what it has
-// been told. It shares none of the scheduler's bookkeeping.
+// been told. It believes a holder only as far as it has heard it itself.
 type audit struct {
 	*world
 	// By store, for this run of the coordinator.
@@ -72,19 +72,22 @@ func (a *audit) held(counts func(store string, ranks lattice.Range) bool) []bool
 	for ranks := range a.shards {
 		mark(ranks)
 	}
-	for ranks, holders := range a.manifest {
-		if slices.ContainsFunc(holders, func(store string) bool { return counts(store, ranks) }) {
-			mark(ranks)
+	for r := range a.scheduler.records.Overlapping(lattice.AllRanks) {
+		if slices.ContainsFunc(r.holders, func(w *worker) bool { return counts(w.Dir, r.Range) }) {
+			mark(r.Range)
 		}
 	}
 	return held
 }
 
-func (a *audit) checkRecord(r Record) {
-	for _, ranges := range [][]lattice.Range{slices.Collect(maps.Keys(a.manifest)), slices.Collect(maps.Keys(a.shards))} {
-		if i := slices.IndexFunc(ranges, r.Overlaps); i >= 0 && ranges[i] != r.Range {
-			a.t.Fatalf("at %v, record %v overlaps %v", a.now, r.Range, ranges[i])
+// checkRecords holds them against each other, and against the database.
+func (a *audit) checkRecords() {
+	var end uint64
+	for r := range a.scheduler.records.Overlapping(lattice.AllRanks) {
+		if r.Lo < end || r.collected != a.shards[r.Range] || r.collected && !a.db.Has(r.Info) {
+			a.t.Fatalf("at %v, record %v overlaps another, or the database sees it otherwise", a.now, r.Range)
 		}
+		end = r.Hi
 	}
 }
 
@@ -137,9 +140,9 @@ func (a *audit) checkDone() {
 
 // released checks that a worker that has drained takes no only copy with it.
 func (a *audit) released(m *machine) {
-	for ranks, holders := range a.manifest {
-		if a.config.Collect && !a.shards[ranks] && slices.Contains(holders, m.Dir) {
-			a.t.Fatalf("at %v, %s was released before %v was collected", a.now, m.Dir, ranks)
+	for r := range a.scheduler.records.Overlapping(lattice.AllRanks) {
+		if a.config.Collect && !a.shards[r.Range] && slices.Contains(r.holders, a.scheduler.workers[m.Dir]) {
+			a.t.Fatalf("at %v, %s was released before %v was collected", a.now, m.Dir, r.Range)
 		}
 	}
 }
@@ -167,12 +170,10 @@ func (a *audit) excuseDisk(m *machine) {
 	}
 }
 
-// excuseUnlisted allows for the results that the manifest on disk is behind on.
+// excuseUnlisted allows for the results of a worker that the next coordinator will not wait for.
 func (a *audit) excuseUnlisted(m *machine) {
-	for _, s := range m.disk {
-		if !a.shards[s.Range] && !slices.Contains(a.synced[s.Range], m.Dir) {
-			a.excused += s.Len()
-		}
+	if !slices.ContainsFunc(a.expected, func(known Identity) bool { return known.Dir == m.Dir }) {
+		a.excuseDisk(m)
 	}
 }
 

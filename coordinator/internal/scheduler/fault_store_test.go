@@ -2,18 +2,19 @@ package scheduler
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
 
 var errStoreDown = errors.New("the store does not answer")
 
-// A bucket is the simulated store. Workers put their shards there, and the
-// coordinator counts a range as safe once it has read that a shard holds it.
+// A bucket is the place of the database, in memory. Workers put their shards there, and
+// the coordinator counts a range as safe once it has read that a shard holds it.
 type bucket struct {
+	*memoryPlace
 	files  []*sealed // the whole ones
 	unseen []*sealed // announced to this coordinator, which cannot see them yet
 	// The blocks that have failed for want of it, by first rank.
@@ -23,6 +24,8 @@ type bucket struct {
 }
 
 type sealed struct {
+	name      string
+	bytes     int64
 	segments  []lattice.Range
 	stepsLeft int  // of its upload
 	torn      bool // only a part of it will arrive
@@ -46,10 +49,10 @@ var storeFaults = []fault{
 		for _, m := range w.machines {
 			w.kill(m)
 			w.audit.excuseUnsealed(m)
-			w.newStore(m)
+			w.newDisk(m)
 		}
 		w.killCoordinator() // which finds nothing on the disks to excuse
-		w.synced = map[lattice.Range][]string{}
+		w.expected = nil
 	}},
 }
 
@@ -72,9 +75,13 @@ func (w *world) upload(m *machine) {
 	case file.stepsLeft > 0:
 		file.stepsLeft--
 	case file.torn || w.now < b.fullUntil || !w.storeAnswers():
+		if file.torn {
+			b.put(file, w.config.Plan.Board)
+		}
 		l.uploading, l.pushes = nil, append(l.pushes, file.segments...)
 	default:
 		l.uploading, file.visibleAt, b.files = nil, b.staleUntil, append(b.files, file)
+		b.put(file, w.config.Plan.Board)
 		l.send(func() { b.unseen = append(b.unseen, file) })
 	}
 }
@@ -85,25 +92,16 @@ func (w *world) confirmShards() {
 		if w.now < file.visibleAt || !w.storeAnswers() {
 			return false
 		}
-		for _, ranks := range file.segments {
-			w.collect(ranks)
+		for _, e := range chomptest.Value(w.db.Contents(w.t.Context(), file.name, file.bytes)) {
+			if w.scheduler.Wants(e.Info) {
+				w.db.Add(e)
+				w.scheduler.Collected(e.Info)
+				w.shards[e.Range] = true
+			}
+			chomptest.Must(w.t, w.db.Compare(w.t.Context(), e.Info, e))
 		}
 		return true
 	})
-}
-
-// rebuildIndex is what a coordinator does first: it picks a disjoint cover from the
-// shards that it can see.
-func (w *world) rebuildIndex() {
-	w.bucket.unseen, w.bucket.starved = nil, map[uint64]bool{}
-	for _, file := range w.bucket.files {
-		for _, ranks := range file.segments {
-			if w.now >= file.visibleAt && !slices.ContainsFunc(slices.Collect(maps.Keys(w.shards)), ranks.Overlaps) {
-				w.shards[ranks] = true
-			}
-		}
-	}
-	w.audit.excuseUnseen()
 }
 
 // readStore fetches a source of a block that no worker can supply.
@@ -118,7 +116,7 @@ func (w *world) readStore(block lattice.Block) (fetched bool, err error) {
 // starved reports whether the search has stopped at a block that the store let down.
 func (w *world) starved() bool {
 	for lo, failures := range w.scheduler.blamed {
-		if len(failures) >= MaxAttempts && w.bucket != nil && w.bucket.starved[lo] {
+		if len(failures) >= MaxAttempts && w.bucket.starved[lo] {
 			return true
 		}
 	}

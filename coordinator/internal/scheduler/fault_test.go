@@ -1,14 +1,18 @@
 package scheduler
 
 import (
+	"errors"
 	"fmt"
-	"maps"
 	"math/rand/v2"
 	"slices"
 	"testing"
 	"time"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 const (
@@ -28,13 +32,15 @@ type world struct {
 	config             Config
 	scheduler          *Scheduler // nil while the coordinator is down
 	startedAt, startAt time.Duration
-	shards             map[lattice.Range]bool     // collected, and durable at once
-	manifest, synced   map[lattice.Range][]string // holders, in memory and on disk
+	db                 *catalog.Writer        // the real one, in the bucket
+	shards             map[lattice.Range]bool // what it has
+	expected           []Identity             // as last saved
 	links              map[string]*link
-	bucket             *bucket // nil without a store
+	bucket             *bucket
+	hasStore           bool
 
 	machines []*machine
-	stores   int
+	disks    int
 }
 
 // TestFaultSchedules runs one search a seed. Repeat one with -run 'FaultSchedules$/^17$'.
@@ -67,29 +73,27 @@ func newWorld(t *testing.T, seed uint64, withStore bool) *world {
 	random := rand.New(rand.NewPCG(seed, 3))
 	w := &world{
 		t: t, random: random, links: map[string]*link{},
-		config: testConfig(t, lattice.Board{Rows: 3 + random.IntN(3), Cols: 5 + random.IntN(2)}, 3+random.Uint64N(10), seed%2 == 0),
-		shards: map[lattice.Range]bool{}, synced: map[lattice.Range][]string{},
+		config:   testConfig(t, lattice.Board{Rows: 3 + random.IntN(3), Cols: 5 + random.IntN(2)}, 3+random.Uint64N(10), seed%2 == 0),
+		hasStore: withStore, bucket: newBucket(t),
 	}
 	w.audit.world = w
-	if withStore {
-		// As in the coordinator: results that wait for a store are never given up.
-		w.bucket, w.config.Collect, w.config.CollectTimeout = &bucket{}, true, never
-	}
+	w.config.Collect = w.config.Collect || withStore
 	for i := range 1 + random.IntN(5) {
 		m := &machine{Identity: Identity{Name: fmt.Sprint("w", i), Threads: 1 + random.IntN(3)}}
-		w.newStore(m)
+		w.newDisk(m)
 		w.machines = append(w.machines, m)
 	}
 	return w
 }
 
-func (w *world) newStore(m *machine) {
-	w.stores++
-	m.Dir, m.Address, m.disk = fmt.Sprint("store", w.stores), fmt.Sprint("host:", w.stores), nil
+func (w *world) newDisk(m *machine) {
+	w.disks++
+	m.Dir, m.Address, m.disk = fmt.Sprint("disk", w.disks), fmt.Sprint("host:", w.disks), nil
 }
 
 func (w *world) run(faults []fault, landed map[string]int) {
 	for left := w.random.IntN(12); w.scheduler == nil || !w.scheduler.Done(); w.now += step {
+		w.bucket.now.Store(int64(w.now))
 		if w.now > patience {
 			w.t.Fatalf("the search has not ended: %+v", w.scheduler.Progress())
 		}
@@ -97,17 +101,15 @@ func (w *world) run(faults []fault, landed map[string]int) {
 			w.killCoordinator() // and its operator runs the command again
 			landed["stops for want of the store"]++
 		}
-		if w.scheduler == nil && w.now >= w.startAt && (w.bucket == nil || w.storeAnswers()) {
+		if w.scheduler == nil && w.now >= w.startAt && w.storeAnswers() {
 			w.startCoordinator()
 		}
 		if w.scheduler != nil {
 			w.scheduler.Tick(w.now - w.startedAt)
-			if w.bucket != nil {
-				w.confirmShards()
-			}
+			w.confirmShards()
 			w.dispatch()
 			if w.random.IntN(4) == 0 {
-				w.synced = maps.Clone(w.manifest)
+				w.saveRecords()
 			}
 		}
 		for _, i := range w.random.Perm(len(w.machines)) {
@@ -122,6 +124,7 @@ func (w *world) run(faults []fault, landed map[string]int) {
 		}
 	}
 	w.audit.checkEnd()
+	w.checkDatabase()
 }
 
 func (w *world) outage() time.Duration {
@@ -138,7 +141,7 @@ var faults = []fault{
 	{"wipe", func(w *world, m *machine) {
 		w.kill(m)
 		w.audit.excuseDisk(m)
-		w.newStore(m)
+		w.newDisk(m)
 	}},
 	{"lost shard", func(w *world, m *machine) {
 		w.kill(m)
@@ -160,7 +163,7 @@ var faults = []fault{
 	{"restart with another plan", func(w *world, _ *machine) {
 		w.killCoordinator()
 		w.config.Plan = lattice.NewPlan(w.config.Plan.Box, 3+w.random.Uint64N(20))
-		w.config.Collect = w.random.IntN(2) == 0 || w.bucket != nil
+		w.config.Collect = w.random.IntN(2) == 0 || w.hasStore
 	}},
 	{"power cut", func(w *world, _ *machine) {
 		w.killCoordinator()
@@ -189,26 +192,48 @@ func (w *world) killCoordinator() {
 	for store := range w.links {
 		w.closeLink(store)
 	}
+	if w.scheduler != nil {
+		chomptest.Must(w.t, w.db.Leave()) // which publishes nothing
+	}
 	w.scheduler, w.startAt = nil, w.now+w.outage()/4
 }
 
-// startCoordinator reads the directory: the shards, then what the manifest adds.
+// startCoordinator claims the database, which takes in the shards that its index lacks.
 func (w *world) startCoordinator() {
-	if w.bucket != nil {
-		w.rebuildIndex()
-	}
+	search := catalog.Identity{Label: shard.Label{Search: searchName, Board: w.config.Plan.Board, BlockSize: w.config.Plan.BlockSize}}
+	w.db = chomptest.Value(catalog.Claim(w.t.Context(), w.bucket.String(), search, catalog.Options{}))
+	w.bucket.unseen, w.bucket.starved, w.shards = nil, map[uint64]bool{}, map[lattice.Range]bool{}
 	var records []Record
-	w.manifest = maps.Clone(w.synced)
-	for ranks := range w.shards {
-		records = append(records, Record{Info: result(ranks, "earlier"), Collected: true})
-		maps.DeleteFunc(w.manifest, func(listed lattice.Range, _ []string) bool { return listed.Overlaps(ranks) })
+	for e := range w.db.Entries(lattice.AllRanks) {
+		records, w.shards[e.Range] = append(records, Record{Info: e.Info, Collected: true}), true
 	}
-	for ranks, holders := range w.manifest {
-		records = append(records, Record{Info: result(ranks, "earlier"), Holders: holders})
-	}
-	slices.SortFunc(records, func(a, b Record) int { return int(a.Lo) - int(b.Lo) })
+	w.audit.excuseUnseen()
+	w.config.Expected = w.expected
 	w.scheduler, w.startedAt = New(w.config, records), w.now
 	w.audit.restarted()
+}
+
+func (w *world) saveRecords() {
+	holders, _ := w.scheduler.Holders()
+	w.expected = nil
+	for _, h := range holders {
+		w.expected = append(w.expected, h.Identity)
+	}
+	if w.random.IntN(4) == 0 && w.storeAnswers() {
+		chomptest.Must(w.t, w.db.Publish())
+	}
+}
+
+// checkDatabase reads every rank that a finished search has collected, as a new process would.
+func (w *world) checkDatabase() {
+	w.bucket.now.Store(int64(never))
+	chomptest.Must(w.t, errors.Join(w.db.PublishAndReadBack(), w.db.Leave()))
+	db := chomptest.Value(catalog.Open(w.t.Context(), w.bucket.String()))
+	if all := w.config.Plan.Ranks(); db.Dispute() != "" {
+		w.t.Errorf("faults that pass have led to the dispute %q", db.Dispute())
+	} else if w.config.Collect && !chomptest.Value(segment.Cut(w.t.Context(), db, all, "")).Agrees(computed(all).Info) {
+		w.t.Error("the database has other answers")
+	}
 }
 
 func (w *world) dispatch() {
@@ -216,13 +241,7 @@ func (w *world) dispatch() {
 	if err := w.scheduler.Err(); err != nil && !w.starved() {
 		w.t.Fatalf("at %v, faults that pass have stopped the search: %v", w.now, err)
 	}
-	for _, r := range output.Changed {
-		delete(w.manifest, r.Range)
-		if len(r.Holders) > 0 {
-			w.audit.checkRecord(r)
-			w.manifest[r.Range] = r.Holders
-		}
-	}
+	w.audit.checkRecords()
 	for _, order := range output.Orders {
 		if order.Evict {
 			w.closeLink(order.Dir)

@@ -2,7 +2,6 @@ package scheduler
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
@@ -103,6 +102,7 @@ func (w *world) join(m *machine) {
 	m.link, w.links[m.Dir] = l, l
 	w.scheduler.Join(l.Identity)
 	w.audit.joined(l.Dir)
+	w.saveRecords()
 	w.dispatch()
 	for _, s := range m.disk {
 		l.send(func() { w.hold(l, s.Range) })
@@ -114,7 +114,12 @@ func (w *world) join(m *machine) {
 }
 
 func (w *world) hold(l *link, ranks lattice.Range) {
-	w.scheduler.Hold(l.Dir, result(ranks, l.Name), w.shards[ranks])
+	info := computed(ranks).Info
+	info.Producer = l.Name
+	w.scheduler.Hold(l.Dir, info, w.db.Has(info))
+	if w.config.Collect && !w.db.Has(info) {
+		l.pushes = append(l.pushes, ranks)
+	}
 	w.audit.listed[l.Dir][ranks] = true
 }
 
@@ -132,40 +137,16 @@ func (w *world) exchange(m *machine) {
 	l.toCoordinator = nil
 	w.dispatch()
 
-	if w.bucket != nil {
-		w.upload(m)
-	} else {
-		w.push(m)
-	}
+	w.upload(m)
 	for _, order := range orders {
 		for _, granted := range order.Leases {
 			l.jobs = append(l.jobs, &job{Lease: granted})
 		}
-		l.pushes = append(l.pushes, order.Collect...)
 		if order.Release {
 			w.audit.released(m)
 			w.hangUp(m, true)
 			m.draining, m.downUntil = false, w.now+w.outage()
 		}
-	}
-}
-
-func (w *world) push(m *machine) {
-	l := m.link
-	sending := l.pushes[:min(len(l.pushes), 1+w.random.IntN(8))]
-	l.pushes = l.pushes[len(sending):]
-	for _, ranks := range sending {
-		if w.read(m, ranks) {
-			w.collect(ranks)
-		}
-	}
-}
-
-func (w *world) collect(ranks lattice.Range) {
-	if info := result(ranks, ""); w.scheduler.Wants(info) {
-		maps.DeleteFunc(w.shards, func(old lattice.Range, _ bool) bool { return old.Overlaps(ranks) })
-		w.shards[ranks] = true
-		w.scheduler.Collected(info)
 	}
 }
 
@@ -233,7 +214,7 @@ func (w *world) fetch(m *machine, block lattice.Block) (bool, error) {
 				break
 			}
 			next = location.Hi
-			if location.Collected && w.bucket == nil || slices.ContainsFunc(w.machines, func(peer *machine) bool {
+			if location.Collected && !w.hasStore || slices.ContainsFunc(w.machines, func(peer *machine) bool {
 				return slices.Contains(location.Addresses, peer.Address) && w.reachable(peer) && w.read(peer, location.Range)
 			}) {
 				continue

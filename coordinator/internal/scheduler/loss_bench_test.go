@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
 // BenchmarkLossOfAWorker takes a finished search of a million blocks, without
@@ -16,21 +17,24 @@ func BenchmarkLossOfAWorker(b *testing.B) {
 	config := testConfig(b, lattice.Board{Rows: 24, Cols: 24}, 40_000_000, false)
 	for _, workers := range []int{8, 64} {
 		b.Run(fmt.Sprint("workers=", workers), func(b *testing.B) {
-			var records []Record
+			var held []segment.Info
 			random := rand.New(rand.NewPCG(8, 8))
 			for block := range config.Plan.BlocksIn(config.Plan.Ranks()) {
-				store := fmt.Sprint(random.IntN(workers))
-				records = append(records, Record{Info: result(config.Plan.BlockRanks(block), store), Holders: []string{store}})
+				held = append(held, result(config.Plan.BlockRanks(block), fmt.Sprint(random.IntN(workers))))
+			}
+			config.Expected = nil
+			for i := range workers {
+				config.Expected = append(config.Expected, Identity{Dir: fmt.Sprint(i), Threads: 8})
 			}
 			for b.Loop() {
 				began := time.Now()
-				s := New(config, records)
+				s := New(config, nil)
 				b.ReportMetric(time.Since(began).Seconds(), "s-restart")
 				for i := 1; i < workers; i++ {
 					s.Join(Identity{Dir: fmt.Sprint(i), Threads: 8})
 				}
-				for _, r := range records {
-					s.Hold(r.Producer, r.Info, false)
+				for _, info := range held {
+					s.Hold(info.Producer, info, false)
 				}
 				for i := 1; i < workers; i++ {
 					s.Ready(fmt.Sprint(i))

@@ -1,16 +1,16 @@
 package scheduler
 
 import (
-	"errors"
 	"iter"
 	"slices"
 
+	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
 // ErrDisagree marks a search that stopped because two results for one range differ.
-var ErrDisagree = errors.New("disagree")
+var ErrDisagree = failure.Damaged("disagree")
 
 // A record outlives its last holder, so that a recomputation is compared with it.
 // Records never overlap.
@@ -58,18 +58,12 @@ func (s *Scheduler) Hold(dir string, info segment.Info, collected bool) {
 		}
 	}
 	delete(w.unconfirmed, r)
-	if !w.held[r] {
-		w.hold(r)
-		s.save(r)
-	}
+	w.hold(r)
 	if isNew {
 		s.cover(r)
 	}
 	if collected {
 		s.Collected(info)
-	} else if s.Collect && !r.collected && r.Overlaps(s.Plan.Ranks()) {
-		s.order(w).Collect = append(s.order(w).Collect, r.Range)
-		w.owe(r, s.now)
 	}
 }
 
@@ -85,8 +79,7 @@ func (s *Scheduler) Collected(info segment.Info) {
 	r.collected, s.calm = true, false
 	s.collected.Add(r.Range)
 	for _, w := range r.holders {
-		delete(w.owed, r)
-		w.deliveredAt = s.now
+		w.uncollected--
 	}
 }
 
@@ -113,29 +106,33 @@ func (s *Scheduler) release(r *record, w *worker) {
 	r.holders = slices.DeleteFunc(slices.Clone(r.holders), func(holder *worker) bool { return holder == w })
 	s.calm = false
 	delete(w.held, r)
-	delete(w.owed, r)
+	if !r.collected {
+		w.uncollected--
+	}
 	delete(w.unconfirmed, r)
-	s.save(r)
 	if !r.available() {
 		s.uncover(r)
 	}
 }
 
-// save reports a record's holders. Those of a collected one are not worth a write:
-// they say so again when they join.
-func (s *Scheduler) save(r *record) {
-	if r.collected {
-		return
-	}
-	saved := Record{Info: r.Info}
-	if len(r.holders) == 1 {
-		saved.Holders = r.holders[0].dirAlone
-	} else {
-		for _, w := range r.holders {
-			saved.Holders = append(saved.Holders, w.Dir)
+// A Holder is a worker that has results which are not collected, or soon may.
+type Holder struct {
+	Identity
+	Segments int
+	Awaited  bool // it has yet to say what it holds
+}
+
+// Holders returns the workers that a later run should wait for, and the ranks that only they have.
+func (s *Scheduler) Holders() (holders []Holder, ranks []lattice.Range) {
+	for _, w := range s.roster {
+		if w.uncollected > 0 || w.expected || w.state != away && !s.stopping && !s.Solved() {
+			holders = append(holders, Holder{w.Identity, w.uncollected, w.expected})
 		}
 	}
-	s.output.Changed = append(s.output.Changed, saved)
+	for held := range s.covered.Within(lattice.AllRanks) {
+		ranks = append(ranks, s.collected.Gaps(held)...)
+	}
+	return holders, ranks
 }
 
 // Available yields, in order, the segments overlapping a range that someone holds.

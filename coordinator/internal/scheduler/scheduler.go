@@ -30,26 +30,24 @@ type Config struct {
 	WorkerTimeout time.Duration
 	// StallTimeout is how long a lease may go without progress.
 	StallTimeout time.Duration
-	// CollectTimeout is how long a worker may owe segments and deliver none.
-	CollectTimeout time.Duration
-	// RejoinWait is how long the holders known at the start have to come back,
-	// counted from when the first worker joins. No lease is granted meanwhile.
+	// Expected are the workers that may hold results of an earlier run. They have
+	// RejoinWait to come back, from when the first worker joins. No lease is granted meanwhile.
+	Expected   []Identity
 	RejoinWait time.Duration
 }
 
-// A Record is a finished range and who has its segment.
+// A Record is a range that an earlier run has finished.
 type Record struct {
 	segment.Info
-	Holders   []string // workers' directories; shared, so not to be changed
-	Collected bool     // the coordinator has it
+	// Collected is false if the segment has been lost. Its replacement must then agree with it.
+	Collected bool
 }
 
 // An Order is what one worker is to be told.
 type Order struct {
 	Dir     string
 	Leases  []Lease
-	Collect []lattice.Range
-	Urgent  []lattice.Range // to collect before all else
+	Urgent  []lattice.Range // segments to send, for a reader who cannot reach the worker
 	Release bool            // it has drained
 	Evict   bool            // it is silent or stuck: end its session
 }
@@ -57,8 +55,6 @@ type Order struct {
 // Output is what the owner has to do.
 type Output struct {
 	Orders []*Order
-	// Changed has the records to save. One that nobody holds is to be deleted.
-	Changed []Record
 	// Notes are events that the operator should see.
 	Notes []string
 }
@@ -90,16 +86,17 @@ type Scheduler struct {
 	lastLease  uint64
 	unplaced   bool // ignore where data lies, to measure what placement saves
 
-	workers  map[string]*worker // by directory
-	roster   []*worker          // in order of first sight, so that runs repeat
-	anyJoin  bool
-	stopping bool
-	calm     bool                           // nothing has happened since the last Dispatch that could lead to a lease or a release
-	turn     int                            // the place in roster that is next in line for a block that is not near
-	usable   struct{ workers, threads int } // as of the last Dispatch
-	orders   map[*worker]*Order
-	output   Output
-	computed struct{ blocks, positions uint64 }
+	workers     map[string]*worker // by directory
+	roster      []*worker          // in order of first sight, so that runs repeat
+	anyJoin     bool
+	stopping    bool
+	pausedUntil time.Duration
+	calm        bool                           // nothing has happened since the last Dispatch that could lead to a lease or a release
+	turn        int                            // the place in roster that is next in line for a block that is not near
+	usable      struct{ workers, threads int } // as of the last Dispatch
+	orders      map[*worker]*Order
+	output      Output
+	computed    struct{ blocks, positions uint64 }
 }
 
 // New returns a scheduler at time 0, for a search that already has these records.
@@ -111,21 +108,16 @@ func New(config Config, records []Record) *Scheduler {
 	}
 	for _, saved := range records {
 		r := &record{Info: saved.Info, collected: saved.Collected}
-		if !r.collected {
-			for _, dir := range saved.Holders {
-				w := s.worker(dir)
-				w.hold(r)
-				w.expected, w.Name = true, saved.Producer // until it says
-			}
-		}
 		s.records.Set(r.Range, r)
-		if r.available() {
+		if r.collected {
 			s.covered.Add(r.Range)
+			s.collected.Add(r.Range)
 			s.produced[r.Producer]++
 		}
-		if r.collected {
-			s.collected.Add(r.Range)
-		}
+	}
+	for _, identity := range config.Expected {
+		w := s.worker(identity.Dir)
+		w.Identity, w.expected = identity, true
 	}
 	var ready []lattice.Block
 	s.frontier, ready = lattice.NewFrontier(s.Plan, &s.covered)
@@ -157,23 +149,27 @@ func (s *Scheduler) Tick(now time.Duration) {
 	}
 }
 
+// AwaitUnknown grants no lease for RejoinWait, since workers that nobody knows of may hold results.
+func (s *Scheduler) AwaitUnknown() { s.pausedUntil = s.now + s.RejoinWait }
+
 // Stop ends the granting of leases.
 func (s *Scheduler) Stop() { s.stopping = true }
 
-// Stopped reports whether, after Stop, every lease has ended and nothing is owed.
+// Stopped reports whether, after Stop, every lease has ended and all is handed over.
 func (s *Scheduler) Stopped() bool {
-	return s.stopping && !slices.ContainsFunc(s.roster, func(w *worker) bool { return !w.settled() })
+	return s.stopping && !slices.ContainsFunc(s.roster, func(w *worker) bool { return !s.settled(w) })
 }
 
 // Dispatch grants what leases it can, and returns all that has come up since the
 // last call.
 func (s *Scheduler) Dispatch() Output {
 	if !s.calm {
-		if s.err == nil && !s.stopping && !slices.ContainsFunc(s.roster, (*worker).awaited) {
+		awaiting := s.now < s.pausedUntil || slices.ContainsFunc(s.roster, (*worker).awaited)
+		if s.err == nil && !s.stopping && !awaiting {
 			s.grantLeases()
 		}
 		for _, w := range s.roster {
-			if w.state == draining && w.settled() {
+			if w.state == draining && s.settled(w) {
 				w.state = released
 				s.order(w).Release = true
 			}

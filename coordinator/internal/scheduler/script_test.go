@@ -22,7 +22,7 @@ import (
 // A script's steps are "start" and "run". Ranges are written LO-HI.
 //
 //	start [collect] [block=N]    a scheduler for 3x3, over the records below it:
-//	  RANGE HOLDER...            where the holder "collected" is the coordinator
+//	  RANGE HOLDER...            workers to expect, or else "collected" or "lost"
 //	run                          the events below it, with a Dispatch after each:
 //	  join W [RANGE...]          hello, hold and ready in one
 //	  hello W | ready W | drain W | leave W | fetched W
@@ -32,7 +32,7 @@ import (
 //	  claim W ID                 finish without the segments
 //	  wait DURATION [W...]       time passes, and all but these workers are heard
 //	  solve W                    it finishes leases for as long as it gets any
-//	  status
+//	  status | holders | await
 func TestScripts(t *testing.T) {
 	datadriven.Walk(t, "testdata", func(t *testing.T, path string) {
 		s := &script{t: t}
@@ -64,7 +64,7 @@ func testConfig(tb testing.TB, board lattice.Board, blockSize uint64, collect bo
 	}
 	return Config{
 		Plan: lattice.NewPlan(box, blockSize), Collect: collect,
-		WorkerTimeout: 10 * time.Second, StallTimeout: 15 * time.Second, CollectTimeout: time.Minute, RejoinWait: 20 * time.Second,
+		WorkerTimeout: 10 * time.Second, StallTimeout: 15 * time.Second, RejoinWait: 20 * time.Second,
 	}
 }
 
@@ -85,14 +85,19 @@ type script struct {
 func (s *script) start(step *datadriven.TestData) {
 	blockSize := uint64(3)
 	step.MaybeScanArgs(s.t, "block", &blockSize)
+	config := testConfig(s.t, lattice.Board{Rows: 3, Cols: 3}, blockSize, step.HasArg("collect"))
 	var records []Record
 	for line := range strings.Lines(step.Input) {
 		words := strings.Fields(line)
-		r := Record{Info: result(s.ranks(words[0]), "earlier"), Collected: slices.Contains(words, "collected")}
-		r.Holders = slices.DeleteFunc(words[1:], func(word string) bool { return word == "collected" })
-		records = append(records, r)
+		if words[1] == "collected" || words[1] == "lost" {
+			records = append(records, Record{Info: result(s.ranks(words[0]), "earlier"), Collected: words[1] == "collected"})
+			continue
+		}
+		for _, holder := range words[1:] {
+			config.Expected = append(config.Expected, Identity{Dir: holder, Name: holder})
+		}
 	}
-	s.Scheduler = New(testConfig(s.t, lattice.Board{Rows: 3, Cols: 3}, blockSize, step.HasArg("collect")), records)
+	s.Scheduler = New(config, records)
 	s.leases, s.open, s.outcome = map[uint64]Lease{}, map[uint64]string{}, ""
 	s.out.WriteString("blocks:")
 	for block := range s.Plan.BlocksIn(s.Plan.Ranks()) {
@@ -154,6 +159,14 @@ func (s *script) event(verb string, args []string) {
 		for _, w := range p.Workers {
 			s.say("%s is %s", w.Name, w.State)
 		}
+	case "holders":
+		holders, ranks := s.Holders()
+		for _, h := range holders {
+			s.say("%s has %d, awaited: %v", h.Name, h.Segments, h.Awaited)
+		}
+		s.say("only on workers: %s", span(ranks...))
+	case "await":
+		s.AwaitUnknown()
 	default:
 		s.t.Fatalf("unknown event %q", verb)
 	}
@@ -216,9 +229,6 @@ func (s *script) dispatch() {
 	for _, note := range output.Notes {
 		s.say("note: %s", note)
 	}
-	for _, r := range output.Changed {
-		s.say("save %s %v", span(r.Range), r.Holders)
-	}
 	for _, order := range output.Orders {
 		for _, l := range order.Leases {
 			s.say("%s: lease %d for %s", order.Dir, l.ID, span(l.Outputs...))
@@ -227,7 +237,7 @@ func (s *script) dispatch() {
 			given bool
 			text  string
 		}{
-			{len(order.Collect) > 0, "send " + span(order.Collect...)}, {len(order.Urgent) > 0, "send at once " + span(order.Urgent...)},
+			{len(order.Urgent) > 0, "send at once " + span(order.Urgent...)},
 			{order.Release, "release"}, {order.Evict, "evict"},
 		} {
 			if part.given {

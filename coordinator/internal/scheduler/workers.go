@@ -32,29 +32,32 @@ const (
 // A worker is a data directory, across the sessions of the processes that use it.
 type worker struct {
 	Identity
-	state      workerState
-	expected   bool      // it held segments when this run began, and has not listed them yet
-	leases     []*lease  // of this session, the expired ones included
-	near       taskQueue // the queued tasks that lie near its data
-	busy       int       // its leases that are not yet being saved
-	expired    int       // and those that have expired
-	strikes    int       // its failures since it last finished a block
-	held, owed map[*record]bool
+	state       workerState
+	expected    bool      // it held segments when this run began, and has not listed them yet
+	leases      []*lease  // of this session, the expired ones included
+	near        taskQueue // the queued tasks that lie near its data
+	busy        int       // its leases that are not yet being saved
+	expired     int       // and those that have expired
+	strikes     int       // its failures since it last finished a block
+	held        map[*record]bool
+	uncollected int // of those
 
-	// The lists of holders that all its unduplicated records share, to save memory.
-	alone    []*worker
-	dirAlone []string
+	// alone is the list of holders that all its unduplicated records share, to save memory.
+	alone []*worker
 
 	heardAt, progressAt, fetchedAt time.Duration
-	deliveredAt, restUntil         time.Duration
+	restUntil                      time.Duration
 	lostAt                         time.Duration    // when, if still away, its segments stop counting
 	unconfirmed                    map[*record]bool // while joining: what it held before, and has yet to list
 }
 
 func (w *worker) awaited() bool { return w.expected }
 
-// settled reports whether it has no lease, and owes no segment.
-func (w *worker) settled() bool { return w.state != joining && len(w.leases) == 0 && len(w.owed) == 0 }
+// settled reports whether a worker has no lease, and nothing left to hand over.
+func (s *Scheduler) settled(w *worker) bool {
+	owes := s.Collect && w.uncollected > 0
+	return w.state == away || w.state != joining && len(w.leases) == 0 && !owes
+}
 
 // missing reports whether the worker is not yet back while its segments still count.
 func (w *worker) missing() bool { return w.lostAt != never }
@@ -63,25 +66,24 @@ func (w *worker) missing() bool { return w.lostAt != never }
 func (w *worker) inDoubt() bool { return w.state <= joining && len(w.held) > 0 }
 
 func (w *worker) hold(r *record) {
+	if w.held[r] {
+		return
+	}
 	if len(r.holders) == 0 {
 		r.holders = w.alone
-	} else if !w.held[r] {
+	} else {
 		r.holders = append(r.holders, w)
 	}
 	w.held[r] = true
-}
-
-func (w *worker) owe(r *record, now time.Duration) {
-	if len(w.owed) == 0 {
-		w.deliveredAt = now
+	if !r.collected {
+		w.uncollected++
 	}
-	w.owed[r] = true
 }
 
 func (s *Scheduler) worker(dir string) *worker {
 	if s.workers[dir] == nil {
-		w := &worker{Identity: Identity{Dir: dir}, held: map[*record]bool{}, owed: map[*record]bool{}, lostAt: never}
-		w.alone, w.dirAlone = []*worker{w}, []string{dir}
+		w := &worker{Identity: Identity{Dir: dir}, held: map[*record]bool{}, lostAt: never}
+		w.alone = []*worker{w}
 		s.workers[dir], s.roster = w, append(s.roster, w)
 	}
 	return s.workers[dir]
@@ -137,8 +139,7 @@ func (s *Scheduler) Ready(dir string) {
 // Heard records a heartbeat.
 func (s *Scheduler) Heard(dir string) { s.connected(dir) }
 
-// Drain stops granting leases to a worker. It is released once it has none, and
-// owes no segments.
+// Drain stops granting leases to a worker. It is released once it is settled.
 func (s *Scheduler) Drain(dir string) {
 	if w := s.connected(dir); w != nil && w.state == active {
 		w.state, s.calm = draining, false
@@ -163,7 +164,6 @@ func (s *Scheduler) Leave(dir string) {
 	if w.lostAt == never {
 		w.lostAt = w.heardAt + s.WorkerTimeout
 	}
-	clear(w.owed)
 	s.cancelOrder(w)
 }
 
@@ -188,11 +188,6 @@ func (s *Scheduler) checkWorker(w *worker) {
 		s.forget(w)
 	}
 	s.checkLeases(w)
-	if len(w.owed) > 0 && s.now-w.deliveredAt >= s.CollectTimeout {
-		for _, r := range inRankOrder(w.owed) {
-			s.Lose(w.Dir, r.Range, fmt.Sprintf("it has sent nothing for %v", s.CollectTimeout))
-		}
-	}
 }
 
 // forget stops counting on a worker that has not come back, and on its segments.
@@ -200,6 +195,9 @@ func (s *Scheduler) forget(w *worker) {
 	before := s.losses
 	for _, r := range inRankOrder(w.held) {
 		s.release(r, w)
+	}
+	if w.expected {
+		s.note("%q has not come back, so what only it held is computed again", w.Name)
 	}
 	w.lostAt, w.expected = never, false
 	delete(s.workers, w.Dir)

@@ -158,6 +158,14 @@ func (b *bucket) put(ctx context.Context, name string, content io.ReaderAt, size
 	return info.ETag, describe(err)
 }
 
+func (b *bucket) Delete(ctx context.Context, name string) error {
+	err := describe(b.client.RemoveObject(ctx, b.name, path.Join(b.prefix, name), minio.RemoveObjectOptions{}))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
 func (b *bucket) List(ctx context.Context, folder string) ([]place.File, error) {
 	prefix := strings.TrimPrefix(path.Join(b.prefix, folder)+"/", "/")
 	var files []place.File

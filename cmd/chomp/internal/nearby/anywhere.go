@@ -25,14 +25,14 @@ type Anywhere struct {
 	using  func(Neighbour)
 
 	mu     sync.Mutex
-	opened map[string]query.Database
+	opened map[string]query.Answerer
 	memory []*query.Engine // the latest first
 }
 
 // NewAnywhere returns an Anywhere over the databases in a directory. It tells using
 // of each when it first turns to it, and of those that cannot be opened at once.
 func NewAnywhere(ctx context.Context, parent string, using func(Neighbour)) *Anywhere {
-	a := &Anywhere{nearby: Find(ctx, parent), opened: map[string]query.Database{}, using: using}
+	a := &Anywhere{nearby: Find(ctx, parent), opened: map[string]query.Answerer{}, using: using}
 	for _, near := range a.nearby {
 		if near.Err != nil {
 			using(near)
@@ -60,11 +60,7 @@ func (a *Anywhere) answer(ctx context.Context, p lattice.Position) (results []qu
 		if near.Err != nil || !near.HoldsEitherWay(need) {
 			continue
 		}
-		db, err := a.open(ctx, near)
-		if err != nil {
-			return nil, err
-		}
-		results, err = db.Answer(ctx, []lattice.Position{p})
+		results, err = a.open(near).Answer(ctx, []lattice.Position{p})
 		if err != nil || !errors.Is(results[0].Err, failure.ErrNotSolved) {
 			return results, err
 		}
@@ -82,18 +78,14 @@ func (a *Anywhere) answer(ctx context.Context, p lattice.Position) (results []qu
 	}
 }
 
-func (a *Anywhere) open(ctx context.Context, near Neighbour) (query.Database, error) {
+func (a *Anywhere) open(near Neighbour) query.Answerer {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.opened[near.Path] == nil {
-		db, err := rpc.Open(ctx, near.Path)
-		if err != nil {
-			return nil, err
-		}
-		a.opened[near.Path] = db
+		a.opened[near.Path] = rpc.Follow(near.Path, false)
 		a.using(near)
 	}
-	return a.opened[near.Path], nil
+	return a.opened[near.Path]
 }
 
 // solveInMemory grows the latest box if it can, and with room to spare, so that a

@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // A Neighbour is a database that was found, not named.
@@ -33,7 +33,7 @@ func Find(ctx context.Context, parent string) []Neighbour {
 	var found []Neighbour
 	for _, file := range files {
 		near := Neighbour{Path: filepath.Join(parent, file.Name())}
-		if !strings.HasPrefix(file.Name(), search.DefaultPrefix) || shard.Probe(near.Path) != nil {
+		if !strings.HasPrefix(file.Name(), search.DefaultPrefix) || catalog.Probe(near.Path) != nil {
 			continue
 		}
 		status, err := StatusOf(ctx, near.Path)
@@ -44,12 +44,12 @@ func Find(ctx context.Context, parent string) []Neighbour {
 	return found
 }
 
-// StatusOf opens a database just long enough to ask: to hold it would keep a search out.
-func StatusOf(ctx context.Context, path string) (query.Status, error) {
-	db, err := rpc.Open(ctx, path)
-	if err != nil {
-		return query.Status{}, err
-	}
-	status, err := db.Status(ctx)
-	return status, errors.Join(err, db.Close())
+// StatusOf asks a database, or the search that is running in it.
+func StatusOf(ctx context.Context, path string) (status query.Status, err error) {
+	follower := rpc.Follow(path, false)
+	err = follower.Lend(ctx, func(db query.Database) (err error) {
+		status, err = db.Status(ctx)
+		return err
+	})
+	return status, errors.Join(err, follower.Close())
 }

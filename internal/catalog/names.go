@@ -1,0 +1,156 @@
+package catalog
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/record"
+	"github.com/chomp-cluster/chomp/internal/shard"
+)
+
+// The files that have one name.
+const (
+	// SummaryName is the one file of a finished database that is ever replaced.
+	SummaryName   = "summary"
+	heartbeatName = "heartbeat"
+	holdersName   = "holders"
+	pointerName   = "store-address"
+	workerName    = "worker-identity"
+)
+
+// A store of format 2 keeps its folders.
+var (
+	logName   = regexp.MustCompile(`^log[-/](\d{8})$`)
+	indexName = regexp.MustCompile(`^index[-/][0-9a-f]{16}\.idx$`)
+)
+
+var (
+	// ErrNoDatabase means that a place is absent or empty.
+	ErrNoDatabase = errors.New("holds no database")
+	// ErrOtherFiles means that a place holds only files that are not chomp's.
+	ErrOtherFiles = errors.New("holds no chomp database")
+	// ErrInUse means that another process is writing.
+	ErrInUse = errors.New("is in use")
+)
+
+func isShard(name string) bool { return shard.IsSealedName(name) || shard.IsOpenName(name) }
+
+// marksDatabase is true of the names that no other program is likely to use.
+func marksDatabase(name string) bool {
+	return isShard(name) || logName.MatchString(name) || name == manifestName || name == pointerName || name == workerName
+}
+
+// IsOurs reports whether a file is one that a database or a search may have.
+func IsOurs(name string) bool {
+	others := []string{SummaryName, heartbeatName, holdersName, ownerName, identityName, "shard-cache"}
+	return marksDatabase(name) || indexName.MatchString(name) || slices.Contains(others, name)
+}
+
+// isLitter is true of what systems leave in any folder, and a writer before its first record.
+func isLitter(name string) bool {
+	return strings.HasPrefix(name, ".") || slices.Contains([]string{"lost+found/", "Thumbs.db", "desktop.ini", heartbeatName}, name)
+}
+
+// list returns the sizes of a place's files, or nil if it is a web server.
+func list(ctx context.Context, p place.Place) (map[string]int64, error) {
+	sizes := map[string]int64{}
+	for folders := []string{""}; len(folders) > 0; folders = folders[1:] {
+		files, err := p.List(ctx, folders[0])
+		if errors.Is(err, errors.ErrUnsupported) {
+			return nil, nil
+		} else if err != nil {
+			return nil, err
+		}
+		for _, file := range files {
+			sizes[file.Name] = file.Size
+			if slices.Contains(foldersOfFormat2, file.Name) {
+				folders = append(folders, file.Name)
+			}
+		}
+	}
+	return sizes, nil
+}
+
+// Probe tells from its files' names whether a directory holds a database.
+func Probe(path string) error {
+	p, err := openPlace(path)
+	if err != nil {
+		return err
+	} else if place.IsRemote(path) {
+		return failure.Input("%v is not a directory", p)
+	}
+	listed, err := list(context.Background(), p)
+	if err != nil {
+		return err
+	}
+	return probe(path, listed)
+}
+
+func probe(address string, listed map[string]int64) error {
+	names := slices.Sorted(maps.Keys(listed))
+	if slices.ContainsFunc(names, marksDatabase) {
+		return nil
+	}
+	if others := slices.DeleteFunc(names, isLitter); len(others) > 0 {
+		return failure.Input("%s %w, and holds other files (such as %q)", address, ErrOtherFiles, others[0])
+	}
+	return failure.Input("%s %w", address, ErrNoDatabase)
+}
+
+func openPlace(address string) (place.Place, error) {
+	stat, err := os.Stat(address)
+	if err == nil && !stat.IsDir() {
+		return nil, failure.Input("%s is a file, not a database directory", address)
+	} else if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
+		return nil, failure.Mark(failure.ErrInput, err)
+	}
+	return place.Open(address)
+}
+
+// Erase deletes the database in a directory, and the directory if nothing else is in it.
+func Erase(path string) error {
+	err := removeFiles(path, IsOurs)
+	place.RemoveTemporaries(path, IsOurs)
+	_ = os.Remove(path)
+	return err
+}
+
+func removeFiles(dir string, doomed func(name string) bool) error {
+	p, err := place.Open(dir)
+	if err != nil {
+		return err
+	}
+	listed, err := list(context.Background(), p)
+	for name := range listed {
+		if doomed(name) {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
+		}
+	}
+	return err
+}
+
+// readRecord returns fs.ErrNotExist for a missing file, and a shard.Fault for a damaged one.
+func readRecord(ctx context.Context, p place.Place, name string, value any) (version string, err error) {
+	content, version, err := p.Read(ctx, name, record.MaxBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return "", err
+	} else if err == nil {
+		err = record.Decode(content, value)
+	}
+	return version, shard.Blame(p.String(), name, err)
+}
+
+func create(ctx context.Context, p place.Place, name string, content []byte) error {
+	return p.Create(ctx, name, bytes.NewReader(content), int64(len(content)))
+}

@@ -1,0 +1,165 @@
+// Package publish copies results from one database to another. Nothing is vouched for,
+// and no original deleted, until its copy has been read back whole.
+package publish
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+
+	"github.com/chomp-cluster/chomp/internal/catalog"
+	"github.com/chomp-cluster/chomp/internal/cost"
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/query"
+	"github.com/chomp-cluster/chomp/internal/search"
+	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
+)
+
+// A Publication copies a solved board to a place.
+type Publication struct {
+	From     *query.Engine
+	Board    lattice.Board // with rows <= columns
+	To       string
+	TakeOver bool
+	// Meter starts showing a task's progress.
+	Meter func(task string, total uint64) (add func(uint64), stop func())
+}
+
+// Publish copies what the place lacks of the board, or has only damaged. It returns the copy
+// as a solved search, and how many of its blocks were copied. Readers see none of a new
+// copy until all are there.
+func (p Publication) Publish(ctx context.Context) (setup *search.Setup, copied uint64, err error) {
+	if err := p.From.Solved(ctx, p.Board); err != nil {
+		return nil, 0, err
+	}
+	plan, identity, err := p.plan()
+	if err != nil {
+		return nil, 0, err
+	}
+	setup = &search.Setup{Request: search.Request{Board: p.Board, Path: p.To}, Choice: cost.Choice{Plan: plan}, Solved: true, Copied: true}
+	earlier, err := p.auditEarlierCopy(ctx, identity)
+	if err != nil {
+		return nil, 0, err
+	}
+	var faults []shard.Fault
+	if earlier != nil {
+		faults = earlier.Faults()
+		if len(faults)+len(earlier.Gaps(plan.Ranks())) == 0 && !earlier.Unpublished() && earlier.Dispute() == "" {
+			return setup, 0, p.compareTotals(ctx, earlier) // with nothing to write, it claims nothing
+		}
+	}
+	options := catalog.Options{TakeOver: p.TakeOver, Repair: true, Copying: true, Runs: p.From.Runs()}
+	to, err := catalog.Claim(ctx, p.To, identity, options)
+	if err != nil {
+		return nil, 0, err
+	}
+	defer func() { err = errors.Join(err, to.Leave()) }()
+	to.ShardBytes = int64(catalog.ShardBytesFor(cost.DataBytes(plan.Box, plan.Positions())))
+	if err := to.Salvage(ctx, faults...); err != nil {
+		return nil, 0, err
+	}
+	var before lattice.RangeSet
+	for _, r := range to.Covered() {
+		before.Add(r)
+	}
+	if err := p.copyGaps(ctx, plan, to); err != nil {
+		return nil, 0, err
+	}
+	return setup, plan.Blocks() - plan.BlocksCovered(&before), p.finish(ctx, to, before.Len() > 0)
+}
+
+// auditEarlierCopy returns nil if there is none.
+func (p Publication) auditEarlierCopy(ctx context.Context, identity catalog.Identity) (*catalog.Catalog, error) {
+	if place.IsReadOnly(p.To) {
+		return nil, nil // the claim refuses it
+	}
+	earlier, err := catalog.Inspect(ctx, p.To, "")
+	if errors.Is(err, catalog.ErrNoDatabase) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	} else if err := identity.RefuseAnother(earlier.Address(), earlier.Identity()); err != nil {
+		return nil, err
+	}
+	advance, stop := p.Meter("checking the earlier copy", earlier.Totals().Bytes)
+	defer stop()
+	_, err = earlier.Audit(ctx, runtime.GOMAXPROCS(0), advance, lattice.AllRanks)
+	return earlier, err
+}
+
+func (p Publication) copyGaps(ctx context.Context, plan *lattice.Plan, to *catalog.Writer) error {
+	advance, stop := p.Meter("publishing "+p.Board.String(), plan.Ranks().Len()-to.Count(plan.Ranks()))
+	defer stop()
+	for _, gap := range to.Gaps(plan.Ranks()) {
+		err := p.From.Copy(ctx, plan, gap, func(s *segment.Segment) error {
+			advance(s.Len())
+			return errors.Join(to.Put(s), ctx.Err())
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p Publication) finish(ctx context.Context, to *catalog.Writer, hadResults bool) error {
+	if hadResults {
+		if err := p.compareTotals(ctx, to.Catalog); err != nil {
+			return err
+		}
+	}
+	to.FinishCopying()
+	if to.Dispute() != "" && to.Identity().Board == p.Board { // all of it has just been found equal to the source
+		if err := to.Settle(ctx); err != nil {
+			return err
+		}
+	}
+	if err := to.PublishAndReadBack(); err != nil {
+		return err
+	}
+	for _, beyondTheBoard := range to.Faults() {
+		return beyondTheBoard
+	}
+	return nil
+}
+
+// compareTotals catches an earlier copy that the source no longer agrees with, as after a repair.
+func (p Publication) compareTotals(ctx context.Context, earlier *catalog.Catalog) error {
+	want, err := p.From.Totals(ctx, p.Board, nil)
+	if err != nil {
+		return err
+	}
+	copied, err := query.Over(earlier)
+	if err != nil {
+		return err
+	}
+	got, err := copied.Totals(query.AllowDisputed(ctx), p.Board, nil)
+	if err != nil || got == want {
+		return err
+	}
+	return failure.Mark(ErrDiffers, failure.Damaged("%s holds an earlier copy whose answers differ from the database's: %s",
+		earlier.Address(), "publish to a new place, or run chomp repair --recompute on both"))
+}
+
+// ErrDiffers marks two copies that disagree, of which either may be the wrong one.
+var ErrDiffers = errors.New("the copies differ")
+
+// plan returns the blocks and the identity of the copy. Unless it is a prefix its ranks
+// are others, so it is another search, though the same one each time.
+func (p Publication) plan() (*lattice.Plan, catalog.Identity, error) {
+	identity := p.From.Identity()
+	box, err := lattice.NewBox(p.Board)
+	if err != nil {
+		return nil, identity, err
+	}
+	if !p.Board.SharesRanks(identity.Board) {
+		identity.Search = fmt.Sprintf("%s-%d", identity.Search, p.Board.Rows)
+		identity.Adopted = nil
+	}
+	identity.Board = p.Board
+	return lattice.NewPlan(box, max(identity.BlockSize, 1)), identity, nil
+}

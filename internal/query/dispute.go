@@ -1,0 +1,58 @@
+package query
+
+import (
+	"context"
+	"fmt"
+	"iter"
+
+	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/segment"
+)
+
+// ErrDisputed marks the refusal of a database in which any answer may be wrong.
+var ErrDisputed = failure.Damaged("the database has a dispute, so any answer may be wrong")
+
+type allowDisputedKey struct{}
+
+// AllowDisputed marks the questions of someone who wants answers despite a dispute.
+func AllowDisputed(ctx context.Context) context.Context {
+	return context.WithValue(ctx, allowDisputedKey{}, true)
+}
+
+// Refusal returns an error if there is a dispute, unless that is allowed.
+func (h Health) Refusal(ctx context.Context) error {
+	if h.Disputed == "" || ctx.Value(allowDisputedKey{}) != nil {
+		return nil
+	}
+	return fmt.Errorf("%w until chomp repair has settled it: %s", ErrDisputed, failure.Printable(h.Disputed))
+}
+
+// Refusal is that of the Engine's Health.
+func (e *Engine) Refusal(ctx context.Context) error {
+	if e.allowDisputed {
+		return nil
+	}
+	return Health{Disputed: e.source.Dispute()}.Refusal(ctx)
+}
+
+// undisputed stands between an Engine and its Source, so that no route to the stored
+// ranks can miss a dispute.
+type undisputed struct {
+	Source
+	engine *Engine
+}
+
+func (s undisputed) Find(ctx context.Context, rank uint64) (*segment.Segment, error) {
+	if err := s.engine.Refusal(ctx); err != nil {
+		return nil, err
+	}
+	return s.Source.Find(ctx, rank)
+}
+
+func (s undisputed) Segments(ctx context.Context, r lattice.Range) iter.Seq2[segment.Info, error] {
+	if err := s.engine.Refusal(ctx); err != nil {
+		return func(yield func(segment.Info, error) bool) { yield(segment.Info{}, err) }
+	}
+	return s.Source.Segments(ctx, r)
+}
