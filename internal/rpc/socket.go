@@ -38,7 +38,12 @@ func ListenPrivately() (net.Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	return net.Listen("unix", filepath.Join(private, socketName))
+	path := filepath.Join(private, socketName)
+	listener, err := net.Listen("unix", path)
+	if err != nil {
+		RemoveSocket(path)
+	}
+	return listener, err
 }
 
 // RemoveSocket deletes only what ListenPrivately makes.
