@@ -1,13 +1,8 @@
 package catalog
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-	"syscall"
 
 	"github.com/chomp-cluster/chomp/internal/place"
 )
@@ -49,24 +44,10 @@ func (p process) isHere() bool { return p.Host == Hostname() && p.Namespace == n
 
 // runs is for a process that isHere.
 func (p process) runs() bool {
-	found, err := os.FindProcess(p.PID)
-	if err != nil || p.PID < 1 {
+	if p.PID < 1 {
 		return false
 	}
-	defer found.Release() //nolint:errcheck // it only frees a handle
 	start, ended := startOf(p.PID)
 	reused := start != "" && start != p.Start
-	return !ended && !reused && !errors.Is(found.Signal(syscall.Signal(0)), os.ErrProcessDone)
-}
-
-// startOf returns a process's start in ticks since boot, if the system tells, and whether
-// it has ended without having been waited for.
-func startOf(pid int) (start string, ended bool) {
-	const stateField, startField = 0, 19 // after the name, in proc_pid_stat(5)
-	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
-	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	if len(fields) <= startField {
-		return "", false
-	}
-	return fields[startField], fields[stateField] == "Z"
+	return !ended && !reused
 }
