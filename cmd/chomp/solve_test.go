@@ -121,7 +121,9 @@ func TestDigestIgnoresBlocksShardsAndThreads(t *testing.T) {
 			t.Parallel()
 			db := newPath(t)
 			got := solveKnown(t, c.board, db, "--block-size", fmt.Sprint(c.blockSize), "--shards", fmt.Sprint(c.shards), "--threads", fmt.Sprint(c.threads))
-			if shards := len(shardsOf(t, db)); got.BlocksComputed != got.Blocks || shards != min(c.shards, int(got.Blocks)) {
+			// A shard takes what is computed while the one before it is being sealed.
+			shards := len(shardsOf(t, db))
+			if got.BlocksComputed != got.Blocks || shards > c.shards || shards == 1 && c.shards > 1 && got.Blocks > 200 {
 				t.Errorf("computed %d of %d blocks into %d shards", got.BlocksComputed, got.Blocks, shards)
 			}
 		})

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -138,7 +139,7 @@ func pointerInManifest(dir string) (pointer, error) {
 	return pointer{Identity: m.Identity, Store: m.Store}, nil
 }
 
-func (c *Catalog) readManifest() error {
+func (c *Catalog) readManifest(ctx context.Context) error {
 	dir, isHere := place.Directory(c.place)
 	if !isHere {
 		return nil
@@ -151,7 +152,7 @@ func (c *Catalog) readManifest() error {
 		return c.note(err)
 	case c.identity.Search != "" && !c.identity.SameSearch(m.Identity):
 		return nil
-	case c.identity.Search == "" && c.isStray(m):
+	case c.identity.Search == "" && c.isStray(ctx, m):
 		return c.note(c.fault(manifestName, fmt.Sprintf("it belongs to another search (%.32s, of %v) than the shards", m.Search, m.Board)))
 	}
 	c.manifest = m
@@ -164,10 +165,17 @@ func (c *Catalog) readManifest() error {
 	return nil
 }
 
-// isStray reports whether a manifest lists none of the several shards that lie beside it.
-func (c *Catalog) isStray(m *manifest) bool {
-	present := slices.DeleteFunc(slices.Collect(maps.Keys(c.listed)), func(name string) bool { return !isShard(name) })
-	return len(present) > 1 && len(m.shards) > 0 && !slices.ContainsFunc(present, func(name string) bool { return m.shards[name] })
+// isStray reports whether a manifest has nothing to do with the shards beside it. One
+// shard does not outweigh a manifest that lists others.
+func (c *Catalog) isStray(ctx context.Context, m *manifest) bool {
+	for name := range m.shards {
+		if _, present := c.listed[name]; present {
+			return false
+		}
+	}
+	listings, _ := c.readShards(ctx, c.listShard) // whoever reads them next meets the error
+	isOwn := func(l shard.Listing) bool { return m.owns(l.Label) }
+	return len(listings) > min(len(m.shards), 1) && !slices.ContainsFunc(listings, isOwn)
 }
 
 const tornProblem = "one of its two meta pages is damaged"

@@ -105,9 +105,12 @@ type index struct {
 }
 
 func (c *Catalog) openIndex(ctx context.Context, s summary) (*index, error) {
+	if s.Index == nil {
+		return &index{}, nil
+	}
 	box, err := lattice.NewBox(s.Board)
-	if err != nil || s.Index == nil {
-		return &index{}, err
+	if err != nil {
+		return nil, err
 	}
 	x := &index{indexFile: *s.Index, place: c.place, end: box.Ranks().Hi}
 	encoded := make([]byte, x.RootBytes)

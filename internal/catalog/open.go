@@ -140,7 +140,7 @@ func (c *Catalog) readHead(ctx context.Context) error {
 	}
 	c.dispute = cmp.Or(c.summary.Dispute, c.log.dispute, c.dispute)
 	c.runs = withRuns(c.log.runs, c.summary.Runs...)
-	if err := c.readManifest(); err != nil {
+	if err := c.readManifest(ctx); err != nil {
 		return err
 	}
 	if err := c.judgeRecords(ctx, summaryErr); err != nil {

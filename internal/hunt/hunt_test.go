@@ -53,11 +53,11 @@ func hunted(t *testing.T, config Config) string {
 }
 
 func names(dir string) string {
-	paths := chomptest.Value(filepath.Glob(filepath.Join(dir, "*")))
-	for i := range paths {
-		paths[i] = filepath.Base(paths[i])
+	var found []string
+	for _, file := range chomptest.Value(os.ReadDir(dir)) {
+		found = append(found, file.Name())
 	}
-	return strings.Join(paths, " ")
+	return strings.Join(found, " ")
 }
 
 func TestBoxesCoverEveryBoardAndNoneIsSpare(t *testing.T) {
