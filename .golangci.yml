@@ -75,19 +75,26 @@ linters:
           list-mode: strict
           files: ["**/internal/place/*.go", "!$test"]
           allow: [$gostd, *failure, &backoff github.com/cenkalti/backoff/v5]
+        record:
+          list-mode: strict
+          files: ["**/internal/record/**", "!$test"]
+          allow: [$gostd, *failure]
         shard:
           list-mode: strict
           files: ["**/internal/shard/**", "!$test"]
           allow: [
-            $gostd, *x-sync, *backoff, *failure, *lattice, *segment,
+            $gostd, *x-sync, *failure, *lattice, *segment, golang.org/x/sys,
             &humanize github.com/dustin/go-humanize,
             &gopsutil github.com/shirou/gopsutil/v4,
-            go.etcd.io/bbolt,
+            &bbolt go.etcd.io/bbolt,
             &rangecache github.com/chomp-cluster/chomp/internal/rangecache,
-            golang.org/x/sys,
             &place github.com/chomp-cluster/chomp/internal/place$,
-            &shard github.com/chomp-cluster/chomp/internal/shard,
+            &record github.com/chomp-cluster/chomp/internal/record,
           ]
+        catalog:
+          list-mode: strict
+          files: ["**/internal/catalog/**", "!$test"]
+          allow: [$gostd, *x-sync, *bbolt, *failure, *lattice, *segment, *place, *record, &shard github.com/chomp-cluster/chomp/internal/shard]
         text:
           list-mode: strict
           files: ["**/internal/text/**", "!**/internal/text/listing/**", "!$test"]
@@ -97,6 +104,7 @@ linters:
           files: ["**/internal/query/**", "**/store/*.go", "!$test"]
           allow: [
             $gostd, *x-sync, *failure, *lattice, *segment, *place, *shard,
+            &catalog github.com/chomp-cluster/chomp/internal/catalog,
             &query github.com/chomp-cluster/chomp/internal/query,
             &notation github.com/chomp-cluster/chomp/internal/text/notation,
           ]
@@ -129,7 +137,7 @@ linters:
           list-mode: strict
           files: ["**/internal/rpc/**", "!$test"]
           allow: [
-            $gostd, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *textfile,
+            $gostd, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *record, *catalog, *query, *notation, *textfile,
             &proto github.com/chomp-cluster/chomp/proto,
           ]
         machine:
@@ -144,7 +152,7 @@ linters:
           list-mode: strict
           files: ["**/internal/search/**", "!$test"]
           allow: [
-            $gostd, *humanize, *x-sync, *gopsutil, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute, *sieve,
+            $gostd, *humanize, *x-sync, *gopsutil, *failure, *lattice, *segment, *place, *record, *shard, *catalog, *query, *notation, *compute,
             &machine github.com/chomp-cluster/chomp/internal/machine,
             &cost github.com/chomp-cluster/chomp/internal/cost,
           ]
@@ -163,7 +171,7 @@ linters:
           files: ["**/coordinator/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *prometheus, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc,
-            *proto, *machine, *cost, *rangecache,
+            *proto, *machine, *cost, *rangecache, *record, *catalog,
             &search github.com/chomp-cluster/chomp/internal/search,
             github.com/chomp-cluster/chomp/coordinator/internal,
           ]
@@ -172,30 +180,45 @@ linters:
           files: ["**/worker/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc, *search,
-            *proto, *compute, *machine, *rangecache,
-          ]
-        solve:
-          list-mode: strict
-          files: ["**/internal/solve/**", "!$test"]
-          allow: [
-            $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc, *search,
-            *proto, *machine, *cost, *rangecache,
-            github.com/gofrs/flock,
-            github.com/chomp-cluster/chomp/coordinator$,
-            github.com/chomp-cluster/chomp/worker$,
+            *proto, *compute, *machine, *rangecache, *record, *catalog,
           ]
         check:
           list-mode: strict
           files: ["**/internal/check/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute, *search,
-            *machine, *cost,
-            github.com/chomp-cluster/chomp/internal/check/rulecheck,
+            *machine, *cost, *record, *catalog,
+            &check github.com/chomp-cluster/chomp/internal/check,
+          ]
+        publish:
+          list-mode: strict
+          files: ["**/internal/publish/**", "!$test"]
+          allow: [$gostd, *x-sync, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost]
+        solve:
+          list-mode: strict
+          files: ["**/internal/solve/**", "!$test"]
+          allow: [
+            $gostd, *grpc, *failure, *catalog, *query, *rpc, *search, *check,
+            github.com/chomp-cluster/chomp/internal/publish,
+            github.com/chomp-cluster/chomp/coordinator$,
+            github.com/chomp-cluster/chomp/worker$,
+          ]
+        hunt:
+          list-mode: strict
+          files: ["**/internal/hunt/**", "!$test"]
+          allow: [
+            $gostd, *humanize, *failure, *lattice, *place, *catalog, *query, *notation, *search, *machine, *cost,
+            github.com/gofrs/flock,
+            github.com/chomp-cluster/chomp/internal/solve,
           ]
         chomptest:
           list-mode: strict
           files: ["**/internal/chomptest/*.go", "**/internal/chomptest/known/**", "!$test"]
           allow: [$gostd, *lattice]
+        test-databases:
+          list-mode: strict
+          files: ["**/internal/chomptest/databases/**", "!$test"]
+          allow: [$gostd, *lattice, *segment, *compute, *record, *shard, *catalog, github.com/chomp-cluster/chomp/internal/chomptest$]
         # A new package has to be given its place above.
         unplaced:
           list-mode: strict
@@ -204,9 +227,11 @@ linters:
             - "!$test"
             - "!**/coordinator/*.go"
             - "!**/coordinator/internal/scheduler/**"
+            - "!**/internal/catalog/**"
             - "!**/internal/check/*.go"
             - "!**/internal/check/rulecheck/**"
             - "!**/internal/chomptest/*.go"
+            - "!**/internal/chomptest/databases/**"
             - "!**/internal/chomptest/known/**"
             - "!**/internal/chomptest/rules/**"
             - "!**/internal/compute/**"
@@ -215,10 +240,13 @@ linters:
             - "!**/internal/machine/**"
             - "!**/internal/rangecache/**"
             - "!**/internal/games/**"
+            - "!**/internal/hunt/**"
             - "!**/internal/lattice/**"
             - "!**/internal/place/*.go"
             - "!**/internal/place/s3/**"
+            - "!**/internal/publish/**"
             - "!**/internal/query/**"
+            - "!**/internal/record/**"
             - "!**/internal/rpc/**"
             - "!**/internal/search/**"
             - "!**/internal/segment/**"

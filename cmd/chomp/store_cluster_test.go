@@ -245,7 +245,7 @@ func TestACommandWithNothingToWriteClaimsNothing(t *testing.T) {
 	publishKnown(t, source, c.store)
 	c.board = "12x13"
 	c.startCoordinator("--store", c.store)
-	solveKnown(t, "8x9", newPath(t), "--store", c.store)
+	solveKnown(t, "8x10", newPath(t), "--store", c.store)
 	publishKnown(t, source, c.store)
 	run(t, "repair", "--db", c.store).expect(t, 0)
 	run(t, "solve", "12x13", "--db", newPath(t), "--store", c.store).expect(t, 1, "in use")
