@@ -193,7 +193,7 @@ linters:
         publish:
           list-mode: strict
           files: ["**/internal/publish/**", "!$test"]
-          allow: [$gostd, *x-sync, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost]
+          allow: [$gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost]
         solve:
           list-mode: strict
           files: ["**/internal/solve/**", "!$test"]

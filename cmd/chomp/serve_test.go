@@ -2,6 +2,7 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net/http"
 	"net/url"
@@ -189,4 +190,28 @@ func TestServeRefusals(t *testing.T) {
 	}
 	run(t, "serve").expect(t, 2, "no chomp-* database")
 	run(t, "coordinator", "4x5", "--public").expect(t, 2, "needs --http")
+}
+
+func TestServeHoldsUpNoWriterAndFollowsEach(t *testing.T) {
+	t.Parallel()
+	db := solved(t, "8x8")
+	site := serveOnLoopback(t, nil, "serve", "--db", db)
+	comesToShow := func(text string) {
+		t.Helper()
+		eventually(t, text, func() bool { return strings.Contains(site.get("/v1/status", "", 200), text) })
+	}
+	site.get("/v1/positions/8x10", "", 404)
+	comesToShow(solveKnown(t, "8x10", db).Digest)
+	site.agrees(db)
+
+	must(t, os.Remove(shardsOf(t, db)[0]))
+	run(t, "repair", "--db", db).expect(t, 0)
+	comesToShow(`"repair"`)
+	site.agrees(db)
+
+	replacement := newPath(t)
+	digest := solveKnown(t, "9x10", replacement).Digest
+	must(t, errors.Join(os.Rename(db, newPath(t)), os.Rename(replacement, db)))
+	comesToShow(digest)
+	site.agrees(db)
 }

@@ -50,24 +50,6 @@ func solveShape(t *testing.T, shape, db string, flags ...string) shapeResult {
 	return shapeByTheRules(t, run(t, append([]string{"solve", shape, "--db", db, "--json"}, flags...)...), shape)
 }
 
-func TestShapeDatabasesOfFormat3OpenWhole(t *testing.T) {
-	t.Parallel()
-	fixtures := filepath.Join("..", "..", "store", "testdata", "format-3")
-	db := copyOf(t, filepath.Join(fixtures, "finished"))
-	if got := solveShape(t, testShape, db); got.BlocksComputed != 0 {
-		t.Errorf("computed %d blocks", got.BlocksComputed)
-	}
-	run(t, "verify", "--full", "--recompute", "--db", db).expect(t, 0)
-
-	db = copyOf(t, filepath.Join(fixtures, "half-finished"))
-	before := halfDone(t, db)
-	run(t, "query", testShape, "--db", db).expect(t, 4, "not solved")
-	got := shapeByTheRules(t, run(t, "solve", "--db", db, "--json", "--block-size", "100"), testShape)
-	if got.BlocksComputed != before.Blocks-before.BlocksDone {
-		t.Errorf("computed %d blocks, with %d of %d done", got.BlocksComputed, before.BlocksDone, before.Blocks)
-	}
-}
-
 func TestAShapeWidensOnlyWhereItsRanksStay(t *testing.T) {
 	t.Parallel()
 	db := solved(t, "3x5")

@@ -226,6 +226,7 @@ func TestVerifyAndRepairLeaveAloneWhatTheyShould(t *testing.T) {
 func TestARepairThatIsStoppedGoesOn(t *testing.T) {
 	t.Parallel()
 	db := solved(t, "17x17", "--block-size", "2^22")
+	want := decode[solveResult](t, run(t, "solve", "--db", db, "--json"))
 	blocks := statusOf(t, db).Blocks
 	for _, file := range shardsOf(t, db) {
 		must(t, os.Remove(file))
@@ -248,8 +249,8 @@ func TestARepairThatIsStoppedGoesOn(t *testing.T) {
 		saved = done
 	}
 	verifyFinds(t, db, "a repair has yet")
-	if got := knownResult(t, run(t, "repair", "--json", "--db", db)); got.BlocksComputed != blocks-saved {
-		t.Errorf("computed %d of %d blocks, with %d saved", got.BlocksComputed, blocks, saved)
+	if got := decode[solveResult](t, run(t, "repair", "--json", "--db", db)); got.BlocksComputed != blocks-saved || got.Digest != want.Digest {
+		t.Errorf("got %+v, with %d of %d blocks saved", got, saved, blocks)
 	}
 }
 

@@ -97,7 +97,7 @@ func (f *Folder) load(ctx context.Context, unlock func()) (err error) {
 		return err
 	}
 	switch {
-	case f.log.length > 0 || f.manifest != nil && f.manifest.Epoch > 0:
+	case f.log.length > 0 || f.manifest != nil && f.manifest.isCoordinators():
 		return f.isNoWorkers()
 	case f.manifest != nil:
 		f.workerID = f.manifest.ID

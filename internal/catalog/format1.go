@@ -45,7 +45,6 @@ var foldersOfFormat2 = []string{"log/", "shards/", "index/"}
 type manifest struct {
 	Identity
 	ID      string `json:"id"`
-	Epoch   uint64 `json:"epoch"` // 0 in a worker's directory
 	Dispute string `json:"dispute"`
 	Store   string `json:"store"`
 
@@ -53,6 +52,11 @@ type manifest struct {
 	shards map[string]bool
 	ranges lattice.RangeMap[listedRange]
 	torn   bool
+}
+
+// isCoordinators may be false of a cluster's, which can be just like a worker's.
+func (m *manifest) isCoordinators() bool {
+	return m.PlannedFor > 0 || m.Store != "" || len(m.holders().Workers) > 0
 }
 
 // A listedRange with neither Shard nor Holders is lost.

@@ -134,7 +134,7 @@ func (c *Catalog) readHead(ctx context.Context) error {
 	if summaryErr == nil && c.log.claim.Search != "" && !c.log.claim.SameSearch(c.summary.Identity) {
 		c.summary, summaryErr = summary{version: c.summary.version}, c.fault(SummaryName, "it belongs to another search")
 	}
-	c.identity = c.summary.Identity.With(c.log.claim)
+	c.identity = c.summary.With(c.log.claim)
 	if c.summary.Search != "" {
 		c.identity.Board = c.summary.Board // a wider claim may have come to nothing
 	}
