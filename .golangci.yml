@@ -112,7 +112,7 @@ linters:
         s3:
           list-mode: strict
           files: ["**/internal/place/s3/**", "!$test"]
-          allow: [$gostd, *failure, *place, github.com/minio/minio-go/v7]
+          allow: [$gostd, *failure, *place, github.com/aws/aws-sdk-go-v2, github.com/aws/smithy-go]
         games:
           list-mode: strict
           files: ["**/internal/games/**", "!$test"]

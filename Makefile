@@ -33,7 +33,7 @@ test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
 	GO=$(GO) scripts/test-web.sh
 
 test-s3: ## Run the S3 tests on a private server; needs SeaweedFS and curl
-	scripts/with-s3.sh $(GO) test -count=1 -run S3 ./internal/place/... ./cmd/chomp
+	scripts/with-s3.sh $(GO) test -count=1 -run 'S3Server|S3Holds' ./internal/place ./cmd/chomp
 
 test-local: ## Run the local launcher; docs/launchers.md lists what these five need
 test-ssh: ## Run the ssh launcher on a private sshd; needs root

@@ -29,6 +29,8 @@ AWS_ACCESS_KEY_ID=$(word)
 AWS_SECRET_ACCESS_KEY=$(word)
 export AWS_ACCESS_KEY_ID AWS_SECRET_ACCESS_KEY AWS_REGION=us-east-1
 export AWS_ENDPOINT_URL=http://127.0.0.1:$port CHOMP_TEST_S3=s3://bucket
+# A profile of the user's could name another server.
+export AWS_CONFIG_FILE=$work/none AWS_SHARED_CREDENTIALS_FILE=$work/none
 cat >"$work/s3.json" <<JSON
 {"identities": [{"name": "test", "actions": ["Admin", "Read", "Write", "List"],
   "credentials": [{"accessKey": "$AWS_ACCESS_KEY_ID", "secretKey": "$AWS_SECRET_ACCESS_KEY"}]}]}

@@ -12,6 +12,7 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -74,6 +75,7 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 		started = err == nil
+		outwaitBusyHosts(cmd)
 		return err
 	}
 	root.SetArgs(args)
@@ -98,6 +100,16 @@ func execute(ctx context.Context, root *cobra.Command, args []string) error {
 	default:
 		return err
 	}
+}
+
+// outwaitBusyHosts leaves out the verbs of a cluster, which wait for their store by rules of their own.
+func outwaitBusyHosts(cmd *cobra.Command) {
+	if cmd.Name() == "coordinator" || cmd.Name() == "worker" {
+		return
+	}
+	cmd.SetContext(place.Outwaiting(cmd.Context(), func(cause error, pause time.Duration) {
+		fmt.Fprintf(cmd.ErrOrStderr(), "chomp: %v; waiting %v\n", cause, pause.Round(time.Second))
+	}))
 }
 
 // inUse is the annotation that names the database which a verb has turned to.

@@ -155,9 +155,12 @@ func (c *Catalog) readHead(ctx context.Context) error {
 // judgeRecords makes faults of the records that a database should have, and has not.
 func (c *Catalog) judgeRecords(ctx context.Context, summaryErr error) error {
 	hasShards := c.listed == nil || slices.ContainsFunc(slices.Collect(maps.Keys(c.listed)), isShard)
+	instead, somethingElseCame := errors.AsType[place.Absent](summaryErr)
 	switch {
 	case c.manifest != nil:
 		return nil
+	case somethingElseCame:
+		return failure.Input("%s %w: asked for %s, %s", c.Address(), ErrNoDatabase, SummaryName, instead)
 	case c.IsWorkers():
 		return c.readWorkerRecord(ctx)
 	case c.listed == nil && c.identity.Search == "":

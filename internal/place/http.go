@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"net"
 	"net/http"
@@ -18,30 +19,22 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 )
 
-const (
-	requestsAtOnce = 64
-	silence        = 30 * time.Second
-)
+const requestsAtOnce = 64
 
-// Transport carries the requests of every remote place.
-var Transport = newTransport(silence)
+var silence = 30 * time.Second
 
-// newTransport gives up on a connection that moves no byte for that long. It speaks only
-// HTTP/1, where one request's traffic cannot hide the silence of another.
-func newTransport(silence time.Duration) *http.Transport {
-	return &http.Transport{
-		Proxy: http.ProxyFromEnvironment,
-		DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
-			conn, err := (&net.Dialer{Timeout: silence}).DialContext(ctx, network, address)
-			if err != nil {
-				return nil, err
-			}
-			return watchedConn{conn, silence}, nil
-		},
-		MaxConnsPerHost:     requestsAtOnce,
-		MaxIdleConnsPerHost: requestsAtOnce,
-		DisableCompression:  true,
+// Tune makes a transport give up on a connection that moves no byte for a while. It speaks
+// only HTTP/1, where one request's traffic cannot hide the silence of another.
+func Tune(t *http.Transport) {
+	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := (&net.Dialer{Timeout: silence}).DialContext(ctx, network, address)
+		if err != nil {
+			return nil, err
+		}
+		return watchedConn{conn, silence}, nil
 	}
+	t.Proxy, t.ForceAttemptHTTP2, t.DisableCompression = http.ProxyFromEnvironment, false, true
+	t.MaxConnsPerHost, t.MaxIdleConnsPerHost = requestsAtOnce, requestsAtOnce
 }
 
 // watchedConn moves both deadlines at each call, so an upload extends the wait for its reply.
@@ -77,17 +70,33 @@ func NetworkError(err error) error {
 	return failure.TryAgain("the connection failed: %s", err.Error())
 }
 
+// Absent is fs.ErrNotExist from a host that does not plainly say so. It tells what came instead.
+type Absent string
+
+func (a Absent) Error() string { return string(a) }
+func (Absent) Unwrap() error   { return fs.ErrNotExist }
+
 // StatusError describes a reply that is no success.
-func StatusError(code int, reason string) error {
+func StatusError(response *http.Response, reason string) error {
+	code, retryAfter := response.StatusCode, response.Header.Get("Retry-After")
 	err := fmt.Errorf("the server answered %d %s", code, reason)
 	switch {
 	case code == http.StatusRequestedRangeNotSatisfiable:
 		return ErrShort
-	case code == http.StatusRequestTimeout, code == http.StatusTooManyRequests, code >= 500 && code != http.StatusNotImplemented:
+	case code == http.StatusTooManyRequests, code == http.StatusServiceUnavailable, retryAfter != "":
+		until, _ := http.ParseTime(retryAfter) // without one, the pauses are ours
+		if seconds, err := strconv.ParseUint(retryAfter, 10, 32); err == nil {
+			until = time.Now().Add(time.Duration(seconds) * time.Second)
+		}
+		return &busyError{err, until}
+	case code == http.StatusRequestTimeout, code >= 500 && code != http.StatusNotImplemented:
 		return failure.Mark(failure.ErrTryAgain, err)
 	}
 	return err
 }
+
+// errIgnoresRange may pass: a cache that is cold sends the whole file once.
+var errIgnoresRange = failure.TryAgain("the server ignores Range requests; use one that honours them, or copy the files to a directory")
 
 // RangeHeader asks for the bytes that fill p.
 func RangeHeader(p []byte, offset int64) string {
@@ -95,45 +104,45 @@ func RangeHeader(p []byte, offset int64) string {
 }
 
 // ReadRange fills p from the reply to RangeHeader, unless that holds other bytes.
-func ReadRange(header http.Header, body io.Reader, p []byte, offset int64) error {
-	if err := checkEncoding(header); err != nil {
+func ReadRange(response *http.Response, p []byte, offset int64) error {
+	if err := checkEncoding(response); err != nil {
 		return err
 	}
-	sent, length := header.Get("Content-Range"), header.Get("Content-Length")
+	sent, length := response.Header.Get("Content-Range"), response.ContentLength
 	var first, last int64
 	var size string
 	_, err := fmt.Sscanf(sent, "bytes %d-%d/%s", &first, &last, &size)
 	wantedLast := offset + int64(len(p)) - 1
 	switch {
-	case sent == "" && length == "0": // servers that honour Range still send an empty file whole
+	case sent == "" && length == 0: // servers that honour Range still send an empty file whole
 		return ErrShort
 	case sent == "":
-		return errors.New("the server ignores Range requests; use one that honours them, or copy the files to a directory")
+		return errIgnoresRange
 	case err == nil && first == offset && last < wantedLast && size == strconv.FormatInt(last+1, 10):
 		return ErrShort
-	case err != nil || first != offset || last != wantedLast || length != "" && length != strconv.Itoa(len(p)):
+	case err != nil || first != offset || last != wantedLast || length >= 0 && length != int64(len(p)):
 		return fmt.Errorf("the server answered %s with another range, %q", RangeHeader(p, offset), sent)
 	}
-	if _, err := io.ReadFull(body, p); err != nil {
+	if _, err := io.ReadFull(response.Body, p); err != nil {
 		return NetworkError(err)
 	}
 	return nil
 }
 
 // ReadWhole returns a reply's body, which must be a whole file of at most limit bytes.
-func ReadWhole(header http.Header, body io.Reader, limit int64) ([]byte, error) {
-	if err := checkEncoding(header); err != nil {
+func ReadWhole(response *http.Response, limit int64) ([]byte, error) {
+	if err := checkEncoding(response); err != nil {
 		return nil, err
 	}
-	content, err := readUpTo(body, limit)
+	content, err := readUpTo(response.Body, limit)
 	if err != nil && !errors.Is(err, failure.ErrDamaged) {
 		return nil, NetworkError(err)
 	}
 	return content, err
 }
 
-func checkEncoding(header http.Header) error {
-	encoding := header.Get("Content-Encoding")
+func checkEncoding(response *http.Response) error {
+	encoding := response.Header.Get("Content-Encoding")
 	if encoding != "" && encoding != "identity" {
 		return fmt.Errorf("the server sends the file with Content-Encoding %q; it must send it unchanged", encoding)
 	}

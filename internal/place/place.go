@@ -2,7 +2,7 @@
 // S3 bucket. It knows nothing of what they hold.
 //
 // Errors name the place and the file. A failure that may pass is tried a few times,
-// and then marked failure.ErrTryAgain.
+// and then marked failure.ErrTryAgain. Outwaiting and Patiently wait for longer.
 package place
 
 import (
@@ -27,7 +27,7 @@ import (
 type Place interface {
 	// String is the address, without credentials. A directory's is absolute.
 	String() string
-	// ReadAt fills p. A file too short is io.ErrUnexpectedEOF, a missing one fs.ErrNotExist.
+	// ReadAt fills p from a file that never changes. One too short is io.ErrUnexpectedEOF, a missing one fs.ErrNotExist.
 	ReadAt(ctx context.Context, name string, p []byte, offset int64) error
 	// Read returns a whole small file, from no cache. One longer than limit is failure.ErrDamaged.
 	Read(ctx context.Context, name string, limit int64) (content []byte, version string, err error)
@@ -71,7 +71,7 @@ func IsReadOnly(address string) bool {
 }
 
 // Open parses a directory's path, an http(s) address, which is read-only, or
-// s3://bucket/prefix. It does no I/O.
+// s3://bucket/prefix. It makes no request.
 func Open(address string) (Place, error) {
 	backend, err := parse(address)
 	if err != nil {
@@ -103,20 +103,21 @@ func parse(address string) (Place, error) {
 	return nil, failure.Input("%s:// is no kind of place: want a directory, http://, https:// or s3://", u.Scheme)
 }
 
-// CheckConditions refuses a place that would let one writer overwrite another. It offers
-// an existing file its own content, so that file must be small and one that nobody changes.
+// CheckConditions refuses a place from Open that would let one writer overwrite another.
+// It offers an existing file its own content, so that file must be small and one that nobody changes.
 func CheckConditions(ctx context.Context, p Place, name string) error {
-	r, ok := p.(*retrying)
-	if !ok {
-		r = &retrying{backend: p}
+	content, version, err := p.Read(ctx, name, 1<<20)
+	if err != nil {
+		return err
+	}
+	// The server's way with ETags is learnt here, and so is the one that is tested below.
+	if _, err := p.Replace(ctx, name, content, version); err != nil {
+		return err
 	}
 	// The backend is asked directly, as r would take the equal content for a write of its own.
+	r := p.(*retrying)
 	return r.try(ctx, "check conditional writes to", name, func() error {
-		content, version, err := r.backend.Read(ctx, name, 1<<20)
-		if err != nil {
-			return err
-		}
-		err = r.backend.Create(ctx, name, bytes.NewReader(content), int64(len(content)))
+		err := r.backend.Create(ctx, name, bytes.NewReader(content), int64(len(content)))
 		if !errors.Is(err, fs.ErrExist) {
 			return ignored("If-None-Match", err)
 		}
@@ -124,11 +125,7 @@ func CheckConditions(ctx context.Context, p Place, name string) error {
 		if !errors.Is(err, ErrChanged) {
 			return ignored("If-Match", err)
 		}
-		_, err = r.backend.Replace(ctx, name, content, version)
-		if errors.Is(err, ErrChanged) {
-			return errors.New("the server refuses If-Match with the file's own version")
-		}
-		return err
+		return nil
 	})
 }
 

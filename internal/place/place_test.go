@@ -145,6 +145,18 @@ func conforms(t *testing.T, address string) {
 	wantList("f/a/", place.File{Name: "f/a/deep"})
 	wantList("missing")
 
+	must(t, p.Delete(ctx, "f/b"))
+	must(t, p.Delete(ctx, "f/b"))
+	must(t, p.Delete(ctx, "no/file"))
+	wantError(t, p.Delete(ctx, "../f.x"), nil, "not a valid name")
+	wantList("f", place.File{Name: "f/a/"})
+	_, _, err = p.Read(ctx, "f/b", 2)
+	wantError(t, err, fs.ErrNotExist)
+	_, err = p.Replace(ctx, "f/b", []byte("333"), second)
+	wantError(t, err, place.ErrChanged)
+	must(t, create(t, p, "f/b", "again"))
+	wantContent(t, p, "f/b", "again")
+
 	conformsForReading(t, p, open(t, p.String()))
 	oneWriterWins(t, address)
 }

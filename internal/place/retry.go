@@ -12,24 +12,16 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"time"
-
-	"github.com/cenkalti/backoff/v5"
+	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
-)
-
-// Retries here only bridge a hiccup. How long to outwait an outage is the caller's choice.
-const (
-	attempts   = 4
-	firstPause = 40 * time.Millisecond
-	retryFor   = 10 * time.Second
 )
 
 // retrying adds what every kind of place needs to a backend that makes single attempts.
 type retrying struct {
 	backend Place
 	unsure  sync.Map // names whose last write failed, but may have happened
+	busy    atomic.Pointer[busyError]
 }
 
 func (r *retrying) String() string { return r.backend.String() }
@@ -38,21 +30,7 @@ func (r *retrying) try(ctx context.Context, verb, name string, attempt func() er
 	if !fs.ValidPath(name) || strings.ContainsAny(name, `\:`) || strings.Contains(name, temporaryMark) || name == "." && verb != "list" {
 		return fmt.Errorf("%s %q in %s: not a valid name", verb, name, r)
 	}
-	pauses := &backoff.ExponentialBackOff{InitialInterval: firstPause, RandomizationFactor: 0.5, Multiplier: 2, MaxInterval: time.Second}
-	_, err := backoff.Retry(ctx, func() (none struct{}, err error) {
-		err = ctx.Err()
-		if err == nil {
-			err = attempt()
-		}
-		if err != nil && ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		if errors.Is(err, failure.ErrTryAgain) {
-			return none, err
-		}
-		return none, backoff.Permanent(err)
-	}, backoff.WithBackOff(pauses), backoff.WithMaxTries(attempts), backoff.WithMaxElapsedTime(retryFor))
-	if err != nil {
+	if err := r.repeat(ctx, attempt); err != nil {
 		return fmt.Errorf("%s %s in %s: %w", verb, name, r, err)
 	}
 	return nil
@@ -164,20 +142,4 @@ func (r *retrying) List(ctx context.Context, folder string) (files []File, err e
 
 func (r *retrying) Delete(ctx context.Context, name string) error {
 	return r.try(ctx, "delete", name, func() error { return r.backend.Delete(ctx, name) })
-}
-
-// Patiently repeats what fails with failure.ErrTryAgain, until limit has passed or ctx
-// ends, and tells waiting of each failure. It tries at least once, and returns the last failure.
-func Patiently(ctx context.Context, limit time.Duration, waiting func(error), try func() error) (last error) {
-	pauses := backoff.NewExponentialBackOff()
-	pauses.MaxInterval = 15 * time.Second
-	notify := func(err error, _ time.Duration) { waiting(err) }
-	_, _ = backoff.Retry(ctx, func() (none struct{}, _ error) {
-		last = try()
-		if errors.Is(last, failure.ErrTryAgain) {
-			return none, last
-		}
-		return none, nil
-	}, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(limit), backoff.WithNotify(notify))
-	return last
 }

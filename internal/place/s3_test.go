@@ -17,8 +17,20 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/place"
-	_ "github.com/chomp-cluster/chomp/internal/place/s3"
+	"github.com/chomp-cluster/chomp/internal/place/s3"
 )
+
+func TestMain(m *testing.M) {
+	s3.WriteGap = 0
+	// Only loopback goes round a proxy, so a request that misses its endpoint stays on this machine.
+	const closedPort = "http://127.0.0.1:1"
+	for name, value := range map[string]string{"HTTP_PROXY": closedPort, "HTTPS_PROXY": closedPort, "NO_PROXY": "localhost"} {
+		if err := os.Setenv(name, value); err != nil {
+			panic(err)
+		}
+	}
+	m.Run()
+}
 
 func realBucket(t *testing.T) string {
 	address := os.Getenv("CHOMP_TEST_S3")
@@ -49,15 +61,22 @@ func TestS3ServerRefusesAWrongKey(t *testing.T) {
 	wantError(t, create(t, open(t, address), "file", "x"), nil, "403")
 }
 
-// useS3 hides the user's own AWS settings, and points at a test server.
+// useS3 hides the user's own AWS settings, and points every service at a test server.
 func useS3(t *testing.T, endpoint string) {
-	for _, name := range []string{"ACCESS_KEY_ID", "SECRET_ACCESS_KEY", "SESSION_TOKEN", "PROFILE"} {
-		t.Setenv("AWS_"+name, "")
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			unset(t, name)
+		}
 	}
 	t.Setenv("AWS_CONFIG_FILE", filepath.Join(t.TempDir(), "config"))
 	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(t.TempDir(), "credentials"))
-	t.Setenv("AWS_REGION", "test-1")
-	t.Setenv("AWS_ENDPOINT_URL_S3", endpoint)
+	t.Setenv("AWS_ENDPOINT_URL", endpoint)
+	t.Setenv("AWS_EC2_METADATA_SERVICE_ENDPOINT", endpoint)
+}
+
+func unset(t *testing.T, name string) {
+	t.Setenv(name, "") // so that it is put back
+	must(t, os.Unsetenv(name))
 }
 
 func s3Error(status int, code string) http.HandlerFunc {
@@ -68,7 +87,11 @@ func s3Error(status int, code string) http.HandlerFunc {
 type oneObject struct {
 	sync.Mutex
 	content     string
-	ignores     string       // a condition
+	ignores     string // a condition
+	bareETags   bool   // it refuses a quoted one
+	writes      []http.Header
+	lastWrite   time.Time
+	hurried     bool         // two writes came within s3.WriteGap
 	lostReplies atomic.Int32 // so many writes are handled, and then answered with an error
 }
 
@@ -78,15 +101,21 @@ func (o *oneObject) open(t *testing.T) place.Place {
 	useS3(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
 		o.Lock()
 		defer o.Unlock()
-		if r.Method == http.MethodGet {
+		if r.Method != http.MethodPut {
 			w.Header().Set("ETag", o.etag())
 			http.ServeContent(w, r, "", time.Now(), strings.NewReader(o.content))
 			return
 		}
 		r.Header.Del(o.ignores)
 		body, _ := io.ReadAll(r.Body)
-		match := r.Header.Get("If-Match")
-		refused := r.Header.Get("If-None-Match") == "*" && o.content != "" || match != "" && match != o.etag()
+		o.hurried = o.hurried || time.Since(o.lastWrite) < s3.WriteGap
+		o.lastWrite = time.Now()
+		o.writes = append(o.writes, r.Header)
+		match, etag := r.Header.Get("If-Match"), o.etag()
+		if o.bareETags {
+			etag = strings.Trim(etag, `"`)
+		}
+		refused := r.Header.Get("If-None-Match") == "*" && o.content != "" || match != "" && match != etag
 		if !refused {
 			o.content = string(body)
 		}
@@ -108,6 +137,50 @@ func TestS3ConditionsThatAreIgnored(t *testing.T) {
 		wantError(t, place.CheckConditions(t.Context(), p, "file"), nil, "ignores "+condition)
 		wantContent(t, p, "file", "kept")
 	}
+}
+
+func TestS3WithBareETags(t *testing.T) {
+	p := (&oneObject{content: "old", bareETags: true}).open(t)
+	must(t, place.CheckConditions(t.Context(), p, "file"))
+	old := wantContent(t, p, "file", "old")
+	_, err := p.Replace(t.Context(), "file", []byte("new"), old)
+	must(t, err)
+	_, err = p.Replace(t.Context(), "file", []byte("late"), old)
+	wantError(t, err, place.ErrChanged)
+	wantContent(t, p, "file", "new")
+}
+
+func TestS3StoresWhatBrowsersAndCachesNeed(t *testing.T) {
+	var server oneObject
+	_, err := server.open(t).Replace(t.Context(), "index.html", []byte("page"), "")
+	must(t, err)
+	if sent := server.writes[0]; sent.Get("Cache-Control") != "no-cache" || !strings.HasPrefix(sent.Get("Content-Type"), "text/html") {
+		t.Errorf("stored with %v", sent)
+	}
+}
+
+func TestS3ClaimLeavesAGapBetweenWritesToAKey(t *testing.T) {
+	s3.WriteGap = 50 * time.Millisecond
+	defer func() { s3.WriteGap = 0 }()
+	var server oneObject
+	p := server.open(t)
+	must(t, create(t, p, "heartbeat", "beat"))
+	must(t, place.CheckConditions(t.Context(), p, "heartbeat"))
+	if server.hurried {
+		t.Error("a key was written again within the gap")
+	}
+}
+
+func TestS3FindsTheBucketsRegion(t *testing.T) {
+	useS3(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if !strings.Contains(r.Header.Get("Authorization"), "/eu-north-1/") {
+			w.Header().Set("X-Amz-Bucket-Region", "eu-north-1")
+			s3Error(http.StatusMovedPermanently, "PermanentRedirect")(w, r)
+		}
+	}))
+	t.Setenv("AWS_ACCESS_KEY_ID", "ENV")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
+	must(t, create(t, open(t, "s3://bucket"), "file", "x"))
 }
 
 func TestS3LostReplies(t *testing.T) {
@@ -148,48 +221,9 @@ func TestS3Errors(t *testing.T) {
 		"full":                       {s3Error(403, "QuotaExceeded"), failure.ErrTryAgain},
 		"ConditionalRequestConflict": {s3Error(409, "ConditionalRequestConflict"), failure.ErrTryAgain},
 	} {
-		useS3(t, serve(t, c.handler))
-		wantError(t, create(t, open(t, "s3://bucket/db"), "file", "x"), c.kind, words, "file in s3://bucket/db")
+		endpoint := serve(t, c.handler)
+		useS3(t, endpoint)
+		wantError(t, create(t, open(t, "s3://bucket/db"), "file", "x"), c.kind, words, "file in s3://bucket/db", endpoint, "no credentials")
 	}
 	wantError(t, open(t, "s3://bucket").Create(t.Context(), "file", nil, 5<<30+1), nil, "5 GiB")
-}
-
-func TestS3Credentials(t *testing.T) {
-	const profiles = "[lab]\naws_access_key_id = LAB\naws_secret_access_key = " + secret + "\n"
-	keys := []string{"AWS_ACCESS_KEY_ID", "ENV", "AWS_SECRET_ACCESS_KEY", secret, "AWS_SESSION_TOKEN", "token"}
-	for name, c := range map[string]struct {
-		file             string
-		variables        []string
-		signed, refusing string
-	}{
-		"none":               {},
-		"no default profile": {file: profiles},
-		"empty profile":      {file: "[default]\nregion = x\n"},
-		"variables":          {file: profiles, variables: keys, signed: "token ENV"},
-		"profile":            {file: profiles, variables: []string{"AWS_PROFILE", "lab"}, signed: " LAB"},
-		"misspelt profile":   {file: profiles, variables: []string{"AWS_PROFILE", "lob"}, refusing: "AWS_PROFILE"},
-		"broken file":        {file: "[default]\n" + secret + "\n", refusing: "credentials"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			useS3(t, serve(t, func(_ http.ResponseWriter, r *http.Request) {
-				key, _, _ := strings.Cut(r.Header.Get("Authorization"), "/")
-				signed := strings.Replace(key, "AWS4-HMAC-SHA256 Credential=", r.Header.Get("X-Amz-Security-Token")+" ", 1)
-				if signed != c.signed {
-					t.Errorf("signed by %q, want %q", signed, c.signed)
-				}
-			}))
-			for i := 0; i < len(c.variables); i += 2 {
-				t.Setenv(c.variables[i], c.variables[i+1])
-			}
-			if c.file != "" {
-				must(t, os.WriteFile(os.Getenv("AWS_SHARED_CREDENTIALS_FILE"), []byte(c.file), 0o600))
-			}
-			err := create(t, open(t, "s3://bucket"), "file", "x")
-			if c.refusing == "" {
-				must(t, err)
-			} else {
-				wantError(t, err, nil, c.refusing)
-			}
-		})
-	}
 }

@@ -39,6 +39,7 @@ func TestWebServerConforms(t *testing.T) {
 	wantError(t, create(t, p, "new", "x"), nil, "read-only")
 	_, err := p.Replace(t.Context(), "new", nil, "")
 	wantError(t, err, nil, "read-only")
+	wantError(t, p.Delete(t.Context(), "digits"), nil, "read-only")
 	_, err = p.List(t.Context(), "")
 	wantError(t, err, errors.ErrUnsupported)
 }
@@ -61,9 +62,9 @@ func TestBadReplies(t *testing.T) {
 		kind    error
 	}{
 		"507":            {reply(507, ""), failure.ErrTryAgain},
-		"403":            {reply(403, secret), nil},
+		"401":            {reply(401, secret), nil},
 		"unexpected EOF": {reply(206, "23", ranged, "bytes 2-5/10", "Content-Length", "4"), failure.ErrTryAgain},
-		"ignores Range":  {reply(200, "0123456789"), nil},
+		"ignores Range":  {reply(200, strings.Repeat("0", 200), "Content-Length", "99999999"), failure.ErrTryAgain},
 		"bytes 0-3":      {reply(206, "0123", ranged, "bytes 0-3/10"), nil},
 		"bytes 2-3":      {reply(206, "23", ranged, "bytes 2-3/10"), nil},
 		"another range":  {reply(206, "0123456789", ranged, "bytes 2-5/10"), nil},
@@ -96,8 +97,11 @@ func TestUnreachableServers(t *testing.T) {
 		<-r.Context().Done()
 	})
 	for _, address := range []string{closed.URL, silent, stalled} {
-		_, _, err := open(t, withPassword(address)).Read(t.Context(), "file", 1)
-		wantError(t, err, failure.ErrTryAgain, "connection failed")
+		useS3(t, address)
+		for _, p := range []place.Place{open(t, withPassword(address)), open(t, "s3://bucket")} {
+			_, _, err := p.Read(t.Context(), "file", 1)
+			wantError(t, err, failure.ErrTryAgain, "connection failed", address)
+		}
 	}
 }
 
@@ -116,7 +120,9 @@ func (s *trickle) Read(p []byte) (int, error) {
 func TestAnUploadMayOutlastTheSilenceLimit(t *testing.T) {
 	place.SetSilence(t, 500*time.Millisecond)
 	address := serve(t, func(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) })
-	response, err := (&http.Client{Transport: place.Transport}).Post(address, "", &trickle{pieces: 35})
+	transport := new(http.Transport)
+	place.Tune(transport)
+	response, err := (&http.Client{Transport: transport}).Post(address, "", &trickle{pieces: 35})
 	must(t, err)
 	must(t, response.Body.Close())
 }

@@ -29,7 +29,9 @@ func Encode(value any) []byte {
 // Decode undoes Encode. Its error is damage or, for a newer format, bad input.
 func Decode(content []byte, value any) error {
 	text, sum, _ := bytes.Cut(content, []byte("\n"))
-	if string(sum) != fmt.Sprintf("%08x\n", crc32.Checksum(text, castagnoli)) {
+	if len(content) > 0 && len(sum) == 0 {
+		return failure.Damaged("a record fails its checksum, and may be something else: it begins %.60q", text)
+	} else if string(sum) != fmt.Sprintf("%08x\n", crc32.Checksum(text, castagnoli)) {
 		return failure.Damaged("a record fails its checksum")
 	}
 	return Unmarshal(text, value)

@@ -21,11 +21,15 @@ const (
 // A Fault is damage to one file of a database.
 type Fault struct {
 	Place, File, Problem string
+	// Instead is what a host sent in place of a missing file.
+	Instead place.Absent
 	// Passing means that any writer makes up for it, and no repair is needed.
 	Passing bool
 }
 
-func (f Fault) Error() string { return place.Join(f.Place, f.File) + ": " + f.Problem }
+func (f Fault) Error() string {
+	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", place.Join(f.Place, f.File), f.Problem, f.Instead), ": ")
+}
 
 // Unwrap gives a Fault its kind.
 func (Fault) Unwrap() error { return failure.ErrDamaged }
@@ -40,6 +44,7 @@ func Blame(address, name string, err error) error {
 		return err
 	case errors.Is(err, fs.ErrNotExist):
 		fault.Problem = Missing
+		fault.Instead, _ = errors.AsType[place.Absent](err)
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		fault.Problem = CutShort
 	case errors.Is(err, failure.ErrDamaged):

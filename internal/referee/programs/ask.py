@@ -191,7 +191,7 @@ class Site:
                 raise ConnectionError("the connection was cut")
         if reply.url != address:
             self.redirects[name] = reply.url
-        if reply.status == 200 and content.lstrip().startswith(b"<"):
+        if reply.status == 200 and re.match(rb"\s*<[!?A-Za-z]{2}", content):
             raise FileNotFoundError(f"the host sent a web page for {name}, which begins {content[:60]!r}")
         if reply.status == 206 or length is None:
             return content
