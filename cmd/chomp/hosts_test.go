@@ -59,12 +59,12 @@ func TestHostsAsTheyAre(t *testing.T) {
 		r.Header.Del("Range")
 		return false
 	})
-	for _, address := range []string{ignoresRange, replacing("/none", 403, ""), replacing("/none", 200, page)} {
+	for _, address := range []string{ignoresRange, replacing("/none", 403, ""), replacing("/none", 200, page), replacing("/none", 200, "{}")} {
 		run(t, "query", "8x10", "--db", address).expect(t, 0, answer)
 		run(t, "verify", "--db", address).expect(t, 0)
 	}
 	run(t, "query", "8x10", "--db", replacing("/summary", 200, page)).expect(t, 2, "a web page", "Welcome")
 	run(t, "query", "8x10", "--db", replacing("/summary", 403, "")).expect(t, 2, "403")
-	run(t, "query", "8x10", "--db", replacing("/summary", 200, "No such record")).expect(t, 3, "No such record")
+	run(t, "query", "8x10", "--db", replacing("/summary", 200, "No such record")).expect(t, 2, "No such record")
 	run(t, "query", "8x10", "--db", replacing("/shard-", 200, page)).expect(t, 3, "missing", "Welcome")
 }

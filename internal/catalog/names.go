@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -147,6 +148,9 @@ func readRecord(ctx context.Context, p place.Place, name string, value any) (ver
 		return "", err
 	} else if err == nil {
 		err = record.Decode(content, value)
+		if err != nil && place.IsReadOnly(p.String()) && !record.Resembles(content) {
+			return "", place.Absent(fmt.Sprintf("the server sent something else in its place, which begins %.60q", content))
+		}
 	}
 	return version, shard.Blame(p.String(), name, err)
 }

@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"hash/crc32"
+	"regexp"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 )
@@ -29,12 +30,17 @@ func Encode(value any) []byte {
 // Decode undoes Encode. Its error is damage or, for a newer format, bad input.
 func Decode(content []byte, value any) error {
 	text, sum, _ := bytes.Cut(content, []byte("\n"))
-	if len(content) > 0 && len(sum) == 0 {
-		return failure.Damaged("a record fails its checksum, and may be something else: it begins %.60q", text)
-	} else if string(sum) != fmt.Sprintf("%08x\n", crc32.Checksum(text, castagnoli)) {
+	if string(sum) != fmt.Sprintf("%08x\n", crc32.Checksum(text, castagnoli)) {
 		return failure.Damaged("a record fails its checksum")
 	}
 	return Unmarshal(text, value)
+}
+
+var lastLine = regexp.MustCompile(`\n[0-9a-f]{8}\n$`)
+
+// Resembles tells a record, even one that is damaged or cut short, from some other text.
+func Resembles(content []byte) bool {
+	return lastLine.Match(content) || bytes.HasPrefix(content, []byte(`{"`)) && !json.Valid(content)
 }
 
 // Unmarshal is Decode for JSON whose checksum has been tested.

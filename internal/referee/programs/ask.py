@@ -132,7 +132,7 @@ def mix(rank: int) -> int:
 def record(name: str, content: bytes) -> dict:
     """Decodes a line of JSON and a line with its checksum."""
     text, _, checksum = content.partition(b"\n")
-    require(checksum == b"%08x\n" % crc32c(text), f"{name}: a record fails its checksum")
+    require(checksum == b"%08x\n" % crc32c(text), f"{name}: a record fails its checksum; it begins {content[:40]!r}")
     return json.loads(text)
 
 
