@@ -15,6 +15,8 @@ type Identity struct {
 	// Adopted are earlier names of the search, whose coordinator's directory was lost.
 	Adopted    []string `json:"adopted,omitempty"`
 	PlannedFor int      `json:"planned_for,omitempty"` // threads, for the latest plan
+	// CutFrom is the larger board that the runs solved, if this is a published part of it.
+	CutFrom lattice.Board `json:"cut_from,omitzero"`
 }
 
 // Names returns all that the search has had.
@@ -32,7 +34,7 @@ func (i Identity) SameSearch(other Identity) bool {
 	return slices.ContainsFunc(i.Names(), inCommon) && i.SharesRanks(other.Board)
 }
 
-// With returns i with what an older or a foreign record adds: names, width and stamp.
+// With returns i with what an older or a foreign record adds: names, width, stamp and origin.
 func (i Identity) With(other Identity) Identity {
 	if i.Search == "" {
 		return other
@@ -44,6 +46,10 @@ func (i Identity) With(other Identity) Identity {
 	}
 	i.Board = lattice.Wider(i.Board, other.Board)
 	i.Stamp = max(i.Stamp, other.Stamp)
+	i.CutFrom = lattice.Wider(i.CutFrom, other.CutFrom)
+	if i.CutFrom.Rows > 0 && i.Holds(i.CutFrom) {
+		i.CutFrom = lattice.Board{}
+	}
 	return i
 }
 

@@ -28,6 +28,8 @@ const (
 	holdersName   = "holders"
 	pointerName   = "store-address"
 	workerName    = "worker-identity"
+	// LedgerName tells the files that publish has put beside a copy from the user's own.
+	LedgerName = "chomp-ledger"
 )
 
 // A store of format 2 keeps its folders.
@@ -54,7 +56,7 @@ func marksDatabase(name string) bool {
 
 // IsOurs reports whether a file is one that a database or a search may have.
 func IsOurs(name string) bool {
-	others := []string{SummaryName, heartbeatName, holdersName, ownerName, identityName, "shard-cache"}
+	others := []string{SummaryName, heartbeatName, holdersName, LedgerName, ownerName, identityName, "shard-cache"}
 	return marksDatabase(name) || indexName.MatchString(name) || slices.Contains(others, name)
 }
 
@@ -107,6 +109,20 @@ func probe(address string, listed map[string]int64) error {
 		return failure.Input("%s %w, and holds other files (such as %q)", address, ErrOtherFiles, others[0])
 	}
 	return failure.Input("%s %w", address, ErrNoDatabase)
+}
+
+// RefuseNamesakes guards the user's files in a place that holds no database yet, if they
+// have a name that one needs.
+func RefuseNamesakes(ctx context.Context, p place.Place) error {
+	for _, name := range []string{SummaryName, heartbeatName, holdersName, LedgerName} {
+		_, err := readRecord(ctx, p, name, &struct{}{})
+		if errors.Is(err, failure.ErrDamaged) {
+			return failure.Input("%s is not chomp's, and a database needs that name: rename it, or name another place", place.Join(p.String(), name))
+		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 func openPlace(address string) (place.Place, error) {

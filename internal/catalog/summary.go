@@ -37,7 +37,7 @@ type Totals struct {
 	Ranks    uint64            `json:"ranks"`     // that are solved
 	SolvedTo uint64            `json:"solved_to"` // the first rank that is not
 	Count    uint64            `json:"count"`
-	Digest   uint64            `json:"digest"`
+	Digest   Digest            `json:"digest"`
 	Bytes    uint64            `json:"bytes"`    // of the shards in use
 	Produced map[string]uint64 `json:"produced"` // segments, by the producer's name
 }
@@ -52,7 +52,7 @@ func totalsOf(entries iter.Seq[*shard.Entry]) Totals {
 		}
 		t.Ranks += e.Len()
 		t.Count += e.Count
-		t.Digest += e.Digest
+		t.Digest += Digest(e.Digest)
 		t.Produced[e.Producer]++
 		if !counted[e.Shard] {
 			counted[e.Shard] = true

@@ -3,6 +3,7 @@
 package publish
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -25,15 +26,24 @@ type Publication struct {
 	Board    lattice.Board // with rows <= columns
 	To       string
 	TakeOver bool
+	// MaxFileBytes is 0 for the default.
+	MaxFileBytes uint64
+	Note         func(format string, args ...any)
 	// Meter starts showing a task's progress.
 	Meter func(task string, total uint64) (add func(uint64), stop func())
 }
 
-// Publish copies what the place lacks of the board, or has only damaged. It returns the copy
-// as a solved search, and how many of its blocks were copied. Readers see none of a new
-// copy until all are there.
+// Publish copies what the place lacks of the board, or has only damaged, and then writes the
+// companions. It returns the copy as a solved search, and how many of its blocks were copied.
+// Readers see none of a new copy until all are there.
 func (p Publication) Publish(ctx context.Context) (setup *search.Setup, copied uint64, err error) {
-	if err := p.From.Solved(ctx, p.Board); err != nil {
+	if err := p.checkMaxFileBytes(); err != nil {
+		return nil, 0, err
+	} else if err := p.From.Solved(ctx, p.Board); err != nil {
+		return nil, 0, err
+	}
+	to, err := place.Open(p.To)
+	if err != nil {
 		return nil, 0, err
 	}
 	plan, identity, err := p.plan()
@@ -41,45 +51,58 @@ func (p Publication) Publish(ctx context.Context) (setup *search.Setup, copied u
 		return nil, 0, err
 	}
 	setup = &search.Setup{Request: search.Request{Board: p.Board, Path: p.To}, Choice: cost.Choice{Plan: plan}, Solved: true, Copied: true}
-	earlier, err := p.auditEarlierCopy(ctx, identity)
+	earlier, err := p.auditEarlierCopy(ctx, to, identity)
 	if err != nil {
 		return nil, 0, err
 	}
+	copied, err = p.copyDatabase(ctx, plan, identity, earlier)
+	if err != nil {
+		return nil, 0, err
+	} else if err := p.accompany(ctx, to); err != nil {
+		return nil, 0, err
+	}
+	return setup, copied, p.checkFileSizes(ctx, to)
+}
+
+// copyDatabase returns how many blocks it copied. earlier may be nil.
+func (p Publication) copyDatabase(ctx context.Context, plan *lattice.Plan, identity catalog.Identity, earlier *catalog.Catalog) (
+	copied uint64, err error,
+) {
 	var faults []shard.Fault
 	if earlier != nil {
-		faults = earlier.Faults()
+		faults = append(earlier.Faults(), p.oversizeShards(earlier)...)
 		if len(faults)+len(earlier.Gaps(plan.Ranks())) == 0 && !earlier.Unpublished() && earlier.Dispute() == "" {
-			return setup, 0, p.compareTotals(ctx, earlier) // with nothing to write, it claims nothing
+			return 0, p.compareTotals(ctx, earlier) // with nothing to write, it claims nothing
 		}
 	}
 	options := catalog.Options{TakeOver: p.TakeOver, Repair: true, Copying: true, Runs: p.From.Runs()}
 	to, err := catalog.Claim(ctx, p.To, identity, options)
 	if err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	defer func() { err = errors.Join(err, to.Leave()) }()
-	to.ShardBytes = int64(catalog.ShardBytesFor(cost.DataBytes(plan.Box, plan.Positions())))
+	to.ShardBytes = p.shardBytes(plan)
 	if err := to.Salvage(ctx, faults...); err != nil {
-		return nil, 0, err
+		return 0, err
 	}
 	var before lattice.RangeSet
 	for _, r := range to.Covered() {
 		before.Add(r)
 	}
 	if err := p.copyGaps(ctx, plan, to); err != nil {
-		return nil, 0, err
+		return 0, err
 	}
-	return setup, plan.Blocks() - plan.BlocksCovered(&before), p.finish(ctx, to, before.Len() > 0)
+	return plan.Blocks() - plan.BlocksCovered(&before), p.finish(ctx, to, before.Len() > 0)
 }
 
 // auditEarlierCopy returns nil if there is none.
-func (p Publication) auditEarlierCopy(ctx context.Context, identity catalog.Identity) (*catalog.Catalog, error) {
+func (p Publication) auditEarlierCopy(ctx context.Context, to place.Place, identity catalog.Identity) (*catalog.Catalog, error) {
 	if place.IsReadOnly(p.To) {
 		return nil, nil // the claim refuses it
 	}
 	earlier, err := catalog.Inspect(ctx, p.To, "")
-	if errors.Is(err, catalog.ErrNoDatabase) {
-		return nil, nil
+	if errors.Is(err, catalog.ErrNoDatabase) || errors.Is(err, catalog.ErrOtherFiles) {
+		return nil, catalog.RefuseNamesakes(ctx, to)
 	} else if err != nil {
 		return nil, err
 	} else if err := identity.RefuseAnother(earlier.Address(), earlier.Identity()); err != nil {
@@ -97,7 +120,7 @@ func (p Publication) copyGaps(ctx context.Context, plan *lattice.Plan, to *catal
 	for _, gap := range to.Gaps(plan.Ranks()) {
 		err := p.From.Copy(ctx, plan, gap, func(s *segment.Segment) error {
 			advance(s.Len())
-			return errors.Join(to.Put(s), ctx.Err())
+			return errors.Join(putInParts(ctx, to, s), ctx.Err())
 		})
 		if err != nil {
 			return err
@@ -159,6 +182,9 @@ func (p Publication) plan() (*lattice.Plan, catalog.Identity, error) {
 	if !p.Board.SharesRanks(identity.Board) {
 		identity.Search = fmt.Sprintf("%s-%d", identity.Search, p.Board.Rows)
 		identity.Adopted = nil
+	}
+	if identity.Board != p.Board {
+		identity.CutFrom = cmp.Or(identity.CutFrom, identity.Board)
 	}
 	identity.Board = p.Board
 	return lattice.NewPlan(box, max(identity.BlockSize, 1)), identity, nil

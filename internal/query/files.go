@@ -100,7 +100,7 @@ func (f *files) measure(ctx context.Context) (Progress, error) {
 		p.Produced[holder.Name] += holder.Segments
 	}
 	if here == all.Len() && !f.Unpublished() {
-		p.Totals = &Totals{f.box.Positions(), totals.Count, Digest(totals.Digest)}
+		p.Totals = &Totals{f.box.Positions(), totals.Count, totals.Digest}
 		return p, nil
 	}
 	switch writer := f.Writing(); {

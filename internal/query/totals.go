@@ -2,9 +2,9 @@ package query
 
 import (
 	"context"
-	"fmt"
 	"sync/atomic"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
@@ -17,12 +17,7 @@ type Totals struct {
 }
 
 // A Digest is the sum of lattice.Mix over a board's P ranks.
-type Digest uint64
-
-func (d Digest) String() string { return fmt.Sprintf("%016x", uint64(d)) }
-
-// MarshalText writes the 16 hex digits.
-func (d Digest) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+type Digest = catalog.Digest
 
 // Totals counts and digests a board that fits the box either way round. passed,
 // which may be nil, is told from any goroutine of each run of positions dealt with.

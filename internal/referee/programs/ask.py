@@ -384,7 +384,8 @@ class Database:
         require(covered >= self.summary["solved_to"], "the index lacks ranks that the summary calls solved")
         if covered != self.board.end:
             raise NoAnswer(NOT_SOLVED, "only a part of the board is solved")
-        require((count, digest) == (self.summary["count"], self.summary["digest"]), "the P ranks do not add up to the summary's totals")
+        recorded = self.summary["digest"]  # a number before format 4
+        require(count == self.summary["count"] and recorded in (digest, f"{digest:016x}"), "the P ranks do not add up to the summary's totals")
         return count, digest
 
 
