@@ -37,8 +37,8 @@ const (
 // Bytes.
 const (
 	processBytes      = 7 << 20 // the runtime, gRPC and the leaf tables
-	catalogBytes      = 1400    // for each block, in a process that tracks them all and audits its manifest
-	diskBytesPerBlock = 2500    // half a page of padding, and the manifest's record
+	catalogBytes      = 1400    // for each block, in a process that tracks them all and reads its index back
+	diskBytesPerBlock = 2500    // half a page of padding, and its listings
 	diskBytesPerStore = 96 << 10
 )
 
