@@ -12,6 +12,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -57,6 +58,11 @@ func (c *Coordinator) finish(ctx context.Context) error {
 			c.apply(func() {
 				c.results.Doubt("results that workers brought from a lost directory break the rules: " + breach)
 			})
+		}
+	}
+	if query.OpeningsAreCheap(c.config.Choice.Plan.Box) {
+		if err := query.StoreOpenings(ctx, c.results); err != nil && ctx.Err() == nil {
+			c.config.Log.Warn("the list of openings was not stored; publish makes one", "error", err)
 		}
 	}
 	c.noteRun()

@@ -3,13 +3,18 @@
 package main
 
 import (
+	"encoding/json"
+	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/chomp-cluster/chomp/internal/chomptest"
+	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
+	"github.com/chomp-cluster/chomp/internal/record"
 )
 
 func textOf(dir, name string) string {
@@ -67,6 +72,78 @@ func TestPublishRefusesAUsersFileWhoseNameItNeeds(t *testing.T) {
 		run(t, "publish", "--db", db, "--to", site).expect(t, 2, name, "is not chomp's")
 		if fingerprint(t, site) != before {
 			t.Errorf("a folder with its own %s was changed", name)
+		}
+	}
+}
+
+func openingsFile(t *testing.T, dir string) string {
+	t.Helper()
+	paths := chomptest.Value(filepath.Glob(filepath.Join(dir, "openings-*")))
+	if len(paths) != 1 {
+		t.Fatalf("got the lists %q", paths)
+	}
+	return paths[0]
+}
+
+func TestPublishedOpeningsTakeFewRequestsAndAreNeverStale(t *testing.T) {
+	t.Parallel()
+	site := newPath(t)
+	var requests atomic.Int64
+	web := onTheWeb(t, site, func(*http.Request) { requests.Add(1) })
+	expectTheShardsList := func(isStored bool) {
+		t.Helper()
+		for _, args := range [][]string{{"openings"}, {"openings", "--min", "2", "--json"}, {"openings", "--box", "3x5"}} {
+			requests.Store(0)
+			got, want := run(t, append(args, "--db", web)...).expect(t, 0), run(t, append(args, "--db", site)...)
+			if got.stdout != want.stdout || isStored && requests.Load() >= 20 {
+				t.Errorf("after %d requests got %v, want %v", requests.Load(), got, want)
+			}
+		}
+	}
+	publishKnown(t, solved(t, "8x8", "--block-size", "200"), site)
+	expectTheShardsList(true)
+	narrow := openingsFile(t, site)
+
+	solveKnown(t, "8x10", site)
+	expectTheShardsList(false)
+	publishKnown(t, site, site)
+	expectTheShardsList(true)
+	if openingsFile(t, site) == narrow {
+		t.Error("the list of 8x8 has outlived the widening")
+	}
+	databases.Dispute(t, site, "a and b disagree")
+	run(t, "openings", "--db", web).expect(t, 3, "a and b disagree")
+}
+
+func TestPublishedOpeningsAreCheckedAndMended(t *testing.T) {
+	t.Parallel()
+	db, sound, other := solved(t, "8x10"), newPath(t), newPath(t)
+	publishKnown(t, db, sound)
+	publishKnown(t, db, other, "--box", "8x8")
+	right := chomptest.Value(os.ReadFile(openingsFile(t, sound)))
+	line, _, _ := strings.Cut(string(right), "\n")
+	wrong := strings.Replace(line, `{"row":4,"col":9}`, `{"row":4,"col":8}`, 1)
+	for problem, content := range map[string][]byte{
+		"missing":          nil,
+		"checksum":         append([]byte(wrong), right[len(line):]...),
+		"another database": chomptest.Value(os.ReadFile(openingsFile(t, other))),
+		"does not agree":   record.Encode(json.RawMessage(wrong)),
+	} {
+		site := copyOf(t, sound)
+		path := openingsFile(t, site)
+		for _, mend := range [][]string{{"repair", "--db", site}, {"publish", "--db", db, "--to", site}} {
+			must(t, os.Remove(path))
+			if content != nil {
+				must(t, os.WriteFile(path, content, 0o644))
+			}
+			run(t, "verify", "--db", site).expect(t, 3, path, problem)
+			if problem == "checksum" || problem == "another database" {
+				run(t, "openings", "--db", onTheWeb(t, site, nil)).expect(t, 3, problem)
+			}
+			run(t, mend...).expect(t, 0)
+			if textOf(site, filepath.Base(path)) != string(right) {
+				t.Errorf("%q left the list with this fault: %s", mend, problem)
+			}
 		}
 	}
 }

@@ -57,7 +57,7 @@ func marksDatabase(name string) bool {
 // IsOurs reports whether a file is one that a database or a search may have.
 func IsOurs(name string) bool {
 	others := []string{SummaryName, heartbeatName, holdersName, LedgerName, ownerName, identityName, "shard-cache"}
-	return marksDatabase(name) || indexName.MatchString(name) || slices.Contains(others, name)
+	return marksDatabase(name) || indexName.MatchString(name) || openingsName.MatchString(name) || slices.Contains(others, name)
 }
 
 // isLitter is true of what systems leave in any folder, and a writer before its first record.

@@ -35,6 +35,12 @@ func (w *Writer) publish() error {
 		next.Index, next.Totals, err = w.writeIndex()
 	}
 	next.Lost = len(w.Lost())
+	next.Openings = ""
+	if next.isWhole() && w.openings == openingsOf(next.Board, next.Digest) {
+		next.Openings = w.openings
+	} else {
+		w.openings = "" // its file is about to be deleted
+	}
 	if err == nil && (next.Log != w.log.length || !reflect.DeepEqual(next, w.summary)) {
 		err = w.replaceSummary(next)
 	}
@@ -79,7 +85,7 @@ func (w *Writer) writeIndex() (*indexFile, Totals, error) {
 func (w *Writer) deleteObsolete() error {
 	var current []string
 	for _, name := range w.obsolete {
-		if index := w.summary.Index; index != nil && index.Name == name {
+		if index := w.summary.Index; index != nil && index.Name == name || name == w.summary.Openings {
 			current = append(current, name)
 		} else if err := w.catchUp(); err != nil {
 			return err

@@ -26,6 +26,8 @@ type summary struct {
 	Folders bool `json:"folders,omitempty"`
 	// Index is nil if nothing is solved.
 	Index *indexFile `json:"index"`
+	// Openings names the file that lists those of this board and digest, if there is one.
+	Openings string `json:"openings,omitempty"`
 	Totals
 	Lost int `json:"lost"` // segments that a repair has yet to compute again
 

@@ -48,6 +48,7 @@ type Writer struct {
 	copying  bool
 	points   bool     // its directory names its store
 	obsolete []string // files to delete once a summary is out
+	openings string   // the stored list, which a summary names unless it is stale
 	open     *shard.Open
 	inOpen   []*shard.Entry
 	broken   error // a failed seal has left the catalogue short, so it must not be published
@@ -107,6 +108,7 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 	w.identity = w.identity.With(want)
 	w.identity.Format, w.identity.BlockSize, w.identity.PlannedFor = record.Format, want.BlockSize, want.PlannedFor
 	w.runs = withRuns(w.runs, options.Runs...)
+	w.openings = w.summary.Openings
 	if err := w.fence(); err != nil {
 		return err
 	}
@@ -114,7 +116,7 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 		place.RemoveTemporaries(dir, IsOurs)
 	}
 	for name := range w.listed {
-		if indexName.MatchString(name) || w.log.retired[name] {
+		if indexName.MatchString(name) || openingsName.MatchString(name) || w.log.retired[name] {
 			w.obsolete = append(w.obsolete, name)
 		}
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
@@ -97,6 +98,7 @@ func Repair(ctx context.Context, path string, options RepairOptions) (result Rep
 }
 
 func (m *mender) mend(ctx context.Context) (err error) {
+	hadOpenings := m.db.NamesOpenings()
 	if err := m.db.Publish(); err != nil {
 		return err
 	} else if err := m.prepare(); err != nil {
@@ -118,6 +120,11 @@ func (m *mender) mend(ctx context.Context) (err error) {
 	}
 	m.result.Skipped += uint64(len(m.abandoned))
 	m.result.Complete = len(m.db.Gaps(m.box.Ranks())) == 0
+	if hadOpenings {
+		if err := query.StoreOpenings(ctx, m.db); err != nil {
+			return err
+		}
+	}
 	return m.db.PublishAndReadBack()
 }
 

@@ -119,6 +119,9 @@ func (c *checker) run(ctx context.Context) (err error) {
 	c.rules = rulecheck.NewBox(c.box.Position())
 	c.report.Board, c.report.Positions = c.box.Board, c.box.Positions()
 	err = c.checkFiles(ctx)
+	if err == nil && c.sound.Covers(c.box.Ranks()) {
+		err = c.checkOpenings(ctx)
+	}
 	if err == nil && c.Sample > 0 {
 		err = c.checkSample(ctx)
 	}
@@ -151,6 +154,15 @@ func (c *checker) checkFiles(ctx context.Context) (err error) {
 	advance, stopMeter := c.meter("checksums", c.report.Bytes)
 	defer stopMeter()
 	c.sound, err = c.db.Audit(ctx, c.Threads, advance, lattice.AllRanks)
+	return err
+}
+
+// checkOpenings holds the stored list against the shards.
+func (c *checker) checkOpenings(ctx context.Context) error {
+	faults, err := query.CheckOpenings(ctx, c.db, c.results)
+	for _, fault := range faults {
+		c.report.addFault(fault.File, fault.Problem)
+	}
 	return err
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 )
@@ -15,10 +16,10 @@ import (
 // A record is what outlives a box's shards.
 type record struct {
 	lattice.Board
-	Positions  uint64          `json:"positions"`
-	PPositions uint64          `json:"p_positions"`
-	Digest     string          `json:"digest"`
-	Openings   []query.Opening `json:"openings"`
+	query.Totals
+	Openings []query.Opening `json:"openings"`
+	// Runs computed the box. Records of earlier releases have none.
+	Runs []catalog.Run `json:"runs,omitempty"`
 	// Checksum covers the other fields, so a changed record never becomes a result.
 	Checksum string `json:"checksum"`
 }
@@ -28,7 +29,11 @@ func recordOf(ctx context.Context, db *query.Engine, box lattice.Board) (record,
 	if err != nil {
 		return record{}, err
 	}
-	r := record{Board: box, Positions: totals.Positions, PPositions: totals.PPositions, Digest: totals.Digest.String()}
+	status, err := db.Status(ctx)
+	if err != nil {
+		return record{}, err
+	}
+	r := record{Board: box, Totals: totals, Runs: status.Runs}
 	err = db.OpeningsWithin(ctx, box, 0, func(o query.Opening) error {
 		r.Openings = append(r.Openings, o)
 		return nil

@@ -71,7 +71,8 @@ func (p Publication) copyDatabase(ctx context.Context, plan *lattice.Plan, ident
 	var faults []shard.Fault
 	if earlier != nil {
 		faults = append(earlier.Faults(), p.oversizeShards(earlier)...)
-		if len(faults)+len(earlier.Gaps(plan.Ranks())) == 0 && !earlier.Unpublished() && earlier.Dispute() == "" {
+		isWhole := len(faults)+len(earlier.Gaps(plan.Ranks())) == 0 && !earlier.Unpublished() && earlier.Dispute() == ""
+		if isWhole && !needsOpenings(ctx, earlier) {
 			return 0, p.compareTotals(ctx, earlier) // with nothing to write, it claims nothing
 		}
 	}
@@ -93,6 +94,16 @@ func (p Publication) copyDatabase(ctx context.Context, plan *lattice.Plan, ident
 		return 0, err
 	}
 	return plan.Blocks() - plan.BlocksCovered(&before), p.finish(ctx, to, before.Len() > 0)
+}
+
+// needsOpenings reports whether a sound copy lacks a sound list, and could have one.
+func needsOpenings(ctx context.Context, earlier *catalog.Catalog) bool {
+	if earlier.OpeningsFile() == "" {
+		box, err := lattice.NewBox(earlier.Identity().Board)
+		return err == nil && query.CanStoreOpenings(box) && len(earlier.Gaps(box.Ranks())) == 0
+	}
+	faults, err := query.CheckOpenings(ctx, earlier, earlier)
+	return err != nil || len(faults) > 0
 }
 
 // auditEarlierCopy returns nil if there is none.
@@ -141,7 +152,9 @@ func (p Publication) finish(ctx context.Context, to *catalog.Writer, hadResults 
 			return err
 		}
 	}
-	if err := to.PublishAndReadBack(); err != nil {
+	if err := query.StoreOpenings(ctx, to); err != nil {
+		return err
+	} else if err := to.PublishAndReadBack(); err != nil {
 		return err
 	}
 	for _, beyondTheBoard := range to.Faults() {

@@ -75,7 +75,7 @@ func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
 }
 
 // Identity returns that of the files that an Engine was opened on.
-func (e *Engine) Identity() catalog.Identity { return e.identity }
+func (e *Engine) Identity() catalog.Identity { return e.db.Identity() }
 
 // Runs returns how those files were made.
-func (e *Engine) Runs() []catalog.Run { return e.runs }
+func (e *Engine) Runs() []catalog.Run { return e.db.Runs() }

@@ -34,8 +34,7 @@ type Source interface {
 type Engine struct {
 	box           *lattice.Box
 	source        Source
-	identity      catalog.Identity
-	runs          []catalog.Run
+	db            *catalog.Catalog // nil unless the source is files
 	allowDisputed bool
 	distant       bool                   // each look-up may be a request
 	cursors       sync.Pool              // so that a look-up allocates nothing

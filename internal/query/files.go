@@ -29,7 +29,7 @@ func Over(db *catalog.Catalog) (*Engine, error) {
 		return nil, err
 	}
 	e := NewEngine(box, &files{Catalog: db, box: box})
-	e.identity, e.runs, e.distant = db.Identity(), db.Runs(), db.IsRemote()
+	e.db, e.distant = db, db.IsRemote()
 	return e, nil
 }
 

@@ -44,6 +44,11 @@ func (e *Engine) whyNotWider(ctx context.Context, width int) error {
 
 // Openings implements Database.
 func (e *Engine) Openings(ctx context.Context, fewest int, visit func(Opening) error) error {
+	if stored, err := e.storedOpenings(ctx); err != nil {
+		return err
+	} else if stored != nil {
+		return visitStored(stored, fewest, visit)
+	}
 	width := e.SolvedWidth()
 	if err := e.openings(ctx, e.box.Capped(width), width, fewest, visit); err != nil || width == e.box.Cols {
 		return err
