@@ -203,7 +203,7 @@ func TestPublishedPlacesThatCannotBeRead(t *testing.T) {
 	closed := httptest.NewServer(http.NotFoundHandler())
 	closed.Close()
 	for _, verb := range [][]string{{"query", "1"}, {"verify"}} {
-		run(t, append(verb, "--db", ignoresRange)...).expect(t, 1, "ignores Range")
+		run(t, append(verb, "--db", ignoresRange)...).expect(t, 0) // its files are small
 		run(t, append(verb, "--db", closed.URL)...).expect(t, 1, closed.URL, "connection failed")
 		run(t, append(verb, "--db", ignoresRange+"/elsewhere")...).expect(t, 2, "/elsewhere")
 	}

@@ -161,7 +161,7 @@ func TestARecordHasTheBoxsTotalsAndIsNotTrustedOnceChanged(t *testing.T) {
 	hunted(t, in(dir, 80))
 	path := folder(dir).recordPath(want.Board)
 	r, err := readRecord(path)
-	if err != nil || r.Positions != want.Positions || r.PPositions != want.PPositions || r.Digest != want.Digest {
+	if err != nil || r.Positions != want.Positions || r.PPositions != want.PPositions || r.Digest.String() != want.Digest || len(r.Runs) != 1 {
 		t.Fatalf("got %+v, %v, want %+v", r, err, want)
 	}
 	must(t, os.WriteFile(path, bytes.ReplaceAll(r.encode(), []byte(`"col":9`), []byte(`"col":8`)), 0o644))
@@ -174,6 +174,18 @@ func TestARecordHasTheBoxsTotalsAndIsNotTrustedOnceChanged(t *testing.T) {
 	must(t, folder(dir).save(r))
 	if _, err := Run(t.Context(), in(dir, 80)); !errors.Is(err, failure.ErrDamaged) {
 		t.Errorf("boxes that disagree gave %v", err)
+	}
+}
+
+func TestARecordWithoutRunsStillOpens(t *testing.T) {
+	const released = `{"rows":2,"cols":2,"positions":5,"p_positions":2,"digest":"ff7e115f6b35e78b","openings":[` +
+		`{"rows":1,"cols":1,"winning_moves":[]},{"rows":1,"cols":2,"winning_moves":[{"row":1,"col":2}]},` +
+		`{"rows":2,"cols":2,"winning_moves":[{"row":2,"col":2}]}],` +
+		`"checksum":"5084c11adce2c9d03c907316830a9730d5b60841afb3fcded52d45440d0d1a08"}`
+	path := folder(t.TempDir()).file("box-2x2.json")
+	must(t, os.WriteFile(path, []byte(released), 0o644))
+	if r, err := readRecord(path); err != nil || len(r.Openings) != 3 {
+		t.Errorf("got %+v, %v", r, err)
 	}
 }
 
