@@ -61,7 +61,7 @@ type stripScan struct {
 	columns []uint32 // of that P
 	hasP    bitset
 	base    int // the strip's first column
-	next    int // words from a to the same strip of the next sheet, to prefetch
+	next    int // words from a row of a to one that is worth prefetching
 }
 
 // scanGo gives each row from row up to end, which are whole groups, the first open

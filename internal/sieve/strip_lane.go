@@ -118,6 +118,9 @@ func (l *stripLane) sheet(c int, start uint64, top, middle []uint64, firstOpen [
 			continue
 		}
 		lowest = min(lowest, base+first)
+		if top == nil && w < c/64 { // with no next sheet, the next strip is read soonest
+			l.scan.next = l.third.rows - base + int(firstOpen[w+1]) - first
+		}
 		l.scan.a, l.scan.b, l.scan.c = a, b, third
 		if l.strip(w, first&^(groupRows-1), last) {
 			break
