@@ -78,7 +78,7 @@ func (c Choice) On(cluster Cluster, slowness float64) ClusterCost {
 		{"the coordinator", slowness * float64(c.Blocks) * secondsPerResult},
 		{keeper, keeperSeconds},
 	} {
-		cubes += bound.seconds * bound.seconds * bound.seconds // they partly add up, as in WallSeconds
+		cubes += bound.seconds * bound.seconds * bound.seconds // they partly add up
 		if bound.seconds > longest {
 			longest, cost.Limit = bound.seconds, bound.name
 		}

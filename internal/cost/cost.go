@@ -178,9 +178,9 @@ func (c Cost) WallSeconds(threads int) float64 {
 	if c.lanes > 0 {
 		return c.Seconds * (chainSerialShare + (1-chainSerialShare)/float64(min(threads, c.lanes)))
 	}
-	// Threads idle where the lattice is narrow, so the two bounds partly add up.
+	// Threads idle where the lattice is narrow, so the two bounds partly add up: as fourth powers.
 	spread, path := c.Seconds/float64(threads), min(c.pathSeconds, c.Seconds)
-	return min(c.Seconds, math.Cbrt(spread*spread*spread+path*path*path))
+	return min(c.Seconds, math.Sqrt(math.Hypot(spread*spread, path*path)))
 }
 
 // CoordinatorMemory predicts the anonymous memory of a coordinator.
