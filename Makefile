@@ -91,8 +91,8 @@ dist-check: ## Run this machine's archive outside the checkout, and install from
 gale: ## Recompute the claims of Gale's paper
 	$(GO) run ./scripts/gale
 
-bench: build ## Time whole runs; RELEASE=path compares with another chomp, PEER=path with another solver, and BENCH passes flags
-	$(GO) run ./scripts/bench -release '$(RELEASE)' -peer '$(PEER)' $(BENCH)
+bench: build ## Time whole runs; RELEASE=path compares with another chomp, PEER=path and SKETCH=path with other solvers, and BENCH passes flags
+	$(GO) run ./scripts/bench -release '$(RELEASE)' -peer '$(PEER)' -sketch '$(SKETCH)' $(BENCH)
 
 bench-query: ## Time look-ups, query and serve on 10x42
 	$(GO) test ./cmd/chomp -run '^$$' -bench '^Benchmark(Query|ColdQuery|Serve)$$'

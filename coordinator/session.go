@@ -231,6 +231,7 @@ func (c *Coordinator) carryOut(s *session, order *scheduler.Order) {
 			return &pb.Lease{
 				Id: l.ID, Outputs: putRanges(l.Outputs),
 				Head: rpc.PutRows(l.Block.Head), First: uint32(l.Block.First), Last: uint32(l.Block.Last),
+				Ranks: rpc.PutRange(l.Block.Ranks),
 			}
 		}),
 		Urgent: putRanges(order.Urgent), Release: order.Release,

@@ -4,6 +4,8 @@
 // A database answers for a position if it or its transpose lies under the solved shape.
 // It never guesses: what is not solved is ErrNotSolved, and what fails a checksum
 // is ErrDamaged.
+//
+// In three dimensions a position is its heights, and the methods have Solid in their names.
 package store
 
 import (
@@ -101,21 +103,24 @@ func (db *DB) lastKnown() *query.Engine {
 	return db.latest.Load()
 }
 
+func (db *DB) board() lattice.Board { return db.lastKnown().Box().Board }
+
 // Close ends the use of the database.
 func (db *DB) Close() error {
 	db.closed.Store(true)
 	return db.follower.Close()
 }
 
-// Box returns the size of the database's box, with rows <= cols.
+// Box returns the size of the database's box, with rows <= cols. Both are 0 if it has
+// Sides or Cells.
 func (db *DB) Box() (rows, cols int) {
 	box := db.lastKnown().Box()
 	return box.Rows, box.Cols
 }
 
 // Shape returns the row lengths of the position under which all are solved. Box gives
-// only its bounds, unless the rows are equal.
-func (db *DB) Shape() []int { return db.lastKnown().Box().Position() }
+// only its bounds, unless the rows are equal. It is nil if the database has Sides or Cells.
+func (db *DB) Shape() []int { return db.board().RowLengths() }
 
 // Dispute says how two workers disagreed during the search, or is "". Until a repair
 // settles it, any answer may be wrong.
@@ -155,8 +160,11 @@ func (db *DB) WinningMoves(position []int) ([]Move, error) {
 
 // Openings returns the rectangles in the box, with rows <= cols, that have at least
 // fewest winning openings. Of an unfinished search it returns those that are
-// solved, and ErrNotSolved.
+// solved, and ErrNotSolved. A database with Sides has SolidOpenings instead.
 func (db *DB) Openings(fewest int) ([]Opening, error) {
+	if db.board().IsSolid() {
+		return nil, failure.Input("the database is %v, which has three dimensions: ask for SolidOpenings", db.board())
+	}
 	return ask(db, func(ctx context.Context, e *query.Engine) (openings []Opening, err error) {
 		err = e.Openings(ctx, fewest, func(o query.Opening) error {
 			openings = append(openings, Opening{o.Rows, o.Cols, moves(o.WinningMoves)})
@@ -168,8 +176,12 @@ func (db *DB) Openings(fewest int) ([]Opening, error) {
 
 // Summary counts and digests a board that fits the box either way round.
 func (db *DB) Summary(rows, cols int) (Summary, error) {
+	return db.summary(lattice.Board{Rows: rows, Cols: cols})
+}
+
+func (db *DB) summary(board lattice.Board) (Summary, error) {
 	return ask(db, func(ctx context.Context, e *query.Engine) (Summary, error) {
-		totals, err := e.Totals(ctx, lattice.Board{Rows: rows, Cols: cols}, nil)
+		totals, err := e.Totals(ctx, board, nil)
 		if err != nil {
 			return Summary{}, err
 		}
@@ -181,12 +193,19 @@ func (db *DB) Summary(rows, cols int) (Summary, error) {
 // round, in the order of chomp export. An error comes last, with no position. The
 // loop may ask the database other things.
 func (db *DB) PPositions(rows, cols int) iter.Seq2[[]int, error] {
-	return func(yield func([]int, error) bool) {
+	return pPositions(db, lattice.Board{Rows: rows, Cols: cols}, rowLengths)
+}
+
+func rowLengths(p lattice.Position) []int { return slices.Clone(p) }
+
+// pPositions yields what own makes of each, which must not share its memory.
+func pPositions[T any](db *DB, board lattice.Board, own func(lattice.Position) []T) iter.Seq2[[]T, error] {
+	return func(yield func([]T, error) bool) {
 		errEnough := errors.New("the loop has ended")
 		engine, err := db.engine()
 		if err == nil {
-			err = engine.Export(context.Background(), query.All(lattice.Board{Rows: rows, Cols: cols}), func(p lattice.Position) error {
-				if !yield(slices.Clone(p), nil) {
+			err = engine.Export(context.Background(), query.All(board), func(p lattice.Position) error {
+				if !yield(own(p), nil) {
 					return errEnough
 				} else if db.closed.Load() {
 					return errClosed
@@ -203,7 +222,7 @@ func (db *DB) PPositions(rows, cols int) iter.Seq2[[]int, error] {
 func moves(found []lattice.Move) []Move {
 	converted := make([]Move, len(found))
 	for i, m := range found {
-		converted[i] = Move(m)
+		converted[i] = Move{m.Row, m.Col}
 	}
 	return converted
 }

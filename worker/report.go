@@ -61,7 +61,10 @@ func (r *reporter) init() { r.wake = make(signal, 1) }
 func (r *reporter) open(granted *pb.Lease) *lease {
 	l := &lease{
 		id: granted.GetId(), stage: pb.LeaseReport_STAGE_WAITING,
-		block:   lattice.Block{Head: rpc.Rows(granted.GetHead()), First: rpc.Int(granted.GetFirst()), Last: rpc.Int(granted.GetLast())},
+		block: lattice.Block{
+			Head: rpc.Rows(granted.GetHead()), First: rpc.Int(granted.GetFirst()), Last: rpc.Int(granted.GetLast()),
+			Ranks: rpc.Range(granted.GetRanks()),
+		},
 		outputs: rpc.Map(granted.GetOutputs(), rpc.Range),
 	}
 	r.mu.Lock()

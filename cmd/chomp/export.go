@@ -33,7 +33,8 @@ func newExportCommand() *cobra.Command {
 		Short:   "Write out every P-position",
 		Long: `Streams the P-positions in rank order, which is the dictionary order of their row
 lengths. CSV has a column for each row, or with counts for each height, padded with zeros.
-Parquet has the same, and one for the cells.
+Parquet has the same, and one for the cells. In three dimensions they have the heights
+over the base, as r1c1, r1c2 and so on.
 
 In --match, each row is a number, a range or ?, which matches an empty row too.
 --lower 5,3 is short for --match '?,?,5,3'. --format svg draws the positions over such
@@ -82,14 +83,19 @@ func (f *exportFlags) run(cmd *cobra.Command) error {
 			return err
 		}
 		board := selection.Board
-		if turned := !whole.Holds(board) && whole.Holds(board.Turned()); turned && !pattern.IsOverLowerRows() {
+		if turned := !whole.Holds(board) && whole.HoldsEitherWay(board); turned && !pattern.IsOverLowerRows() {
 			notify(cmd, "%v fits the database only when turned, so positions come in the rank order of their transposes", board)
 		}
 		source := func(visit func(lattice.Position) error) error { return db.Export(cmd.Context(), selection, visit) }
-		if f.format.value == listing.SVG {
+		switch {
+		case board.IsSolid() && (style != notation.Rows || f.format.value == listing.SVG):
+			return failure.Input("%v has three dimensions, so it has no --notation or picture of rows", board)
+		case board.IsSolid():
+			return listing.Solids(cmd.OutOrStdout(), f.format.value, board.Sides, source)
+		case f.format.value == listing.SVG:
 			return listing.Plot(cmd.OutOrStdout(), board, lower, source)
 		}
-		return listing.Positions(cmd.OutOrStdout(), f.format.value, style, board.Rows, source)
+		return listing.Positions(cmd.OutOrStdout(), f.format.value, style, max(board.Rows, board.Cells), source)
 	})
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/games"
 	"github.com/chomp-cluster/chomp/internal/games/engine"
+	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
@@ -63,12 +64,12 @@ var gameKinds = []gameKind{{
 }, {
 	use:   "box SIDES",
 	short: "Chomp in any number of dimensions",
-	long:  "A move eats a cell and every cell with no smaller coordinate. For two\ndimensions, solve is far quicker.",
+	long:  "A move eats a cell and every cell with no smaller coordinate. For two\nor three dimensions, solve is far quicker.",
 	example: `  chomp game box 3x3x3
   chomp game box 2x2x2x3 --json`,
 	args:       cobra.MinimumNArgs(1),
 	convention: engine.Misere,
-	solve:      fromJoinedArgs(games.Box),
+	solve:      solveBox,
 }, {
 	use:   "poset FILE",
 	short: "Chomp on any finite partial order",
@@ -178,6 +179,19 @@ func fromJoinedArgs(solve func(context.Context, string, engine.Config) (*games.R
 	return func(cmd *cobra.Command, args []string, config engine.Config) (*games.Report, error) {
 		return solve(cmd.Context(), strings.Join(args, " "), config)
 	}
+}
+
+// solveBox points to solve for a box that is too large here, if that would take it.
+func solveBox(cmd *cobra.Command, args []string, config engine.Config) (*games.Report, error) {
+	report, err := fromJoinedArgs(games.Box)(cmd, args, config)
+	board, errBoard := notation.ParseBoard(strings.Join(args, " "))
+	if !errors.Is(err, failure.ErrInput) || errBoard != nil || board.Cells > 0 || config.Convention != engine.Misere {
+		return report, err
+	}
+	if _, errBox := lattice.NewBox(board); errBox != nil {
+		return nil, err
+	}
+	return nil, failure.Input("%v; chomp solve %v goes much further", adviseLimit(err), board)
 }
 
 func solvePosetFile(cmd *cobra.Command, args []string, config engine.Config) (*games.Report, error) {

@@ -80,6 +80,8 @@ func printGrundyTable(cmd *cobra.Command, boardText, format string, options grun
 	board, err := notation.ParseBoard(boardText)
 	if err != nil {
 		return err
+	} else if !board.HasRows() {
+		return failure.Input("--table takes a rectangle, such as 8x10, and not %v", board)
 	}
 	table, err := grundy.Rectangles(cmd.Context(), board, options)
 	switch {

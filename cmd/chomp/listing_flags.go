@@ -46,7 +46,7 @@ type boxFlag struct{ board lattice.Board }
 func (b *boxFlag) Type() string { return "BOARD" }
 
 func (b *boxFlag) String() string {
-	if b.board.Rows == 0 {
+	if b.board.IsNone() {
 		return ""
 	}
 	return b.board.String()
@@ -64,7 +64,7 @@ func (b *boxFlag) register(cmd *cobra.Command) {
 // within returns the board that was asked for, and the database's own.
 func (b *boxFlag) within(ctx context.Context, db query.Database) (board, whole lattice.Board, err error) {
 	status, err := db.Status(ctx)
-	if b.board.Rows == 0 {
+	if b.board.IsNone() {
 		return status.Board, status.Board, err
 	}
 	return b.board, status.Board, err

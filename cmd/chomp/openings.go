@@ -23,7 +23,7 @@ func newOpeningsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "openings",
 		GroupID: askGroup,
-		Short:   "List the winning openings of every rectangle in a database",
+		Short:   "List the winning openings of every rectangle, or box, in a database",
 		Example: `  chomp openings --db chomp-8x10
   chomp openings --db chomp-10x42 --min 2 --format csv
   chomp openings --box 8x10
@@ -35,9 +35,14 @@ func newOpeningsCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			flags.need = box.board
 			return flags.use(cmd, func(db query.Database) error {
-				return list.print(cmd, func(fewest int, visit func(query.Opening) error) error {
+				each := func(fewest int, visit func(query.Opening) error) error {
 					return box.openings(cmd.Context(), db, int(list.rows.value), fewest, visit)
-				})
+				}
+				board, _, err := box.within(cmd.Context(), db)
+				if err == nil && board.IsSolid() {
+					return list.printSolids(cmd, each)
+				}
+				return list.print(cmd, each) // which meets any such error in its turn
 			})
 		},
 	}
@@ -131,4 +136,16 @@ func (f *openingsFlags) print(cmd *cobra.Command, each func(fewest int, visit fu
 		return listing.EachMove(out, f.format.value, kept)
 	}
 	return listing.Openings(out, f.format.value, kept)
+}
+
+// printSolids is print for boxes of three dimensions.
+func (f *openingsFlags) printSolids(cmd *cobra.Command, each func(fewest int, visit func(query.Opening) error) error) error {
+	kept := func(visit func(query.Opening) error) error { return each(int(f.fewest), visit) }
+	switch {
+	case f.format.value == listing.SVG || f.rows.value > 0:
+		return failure.Input("--rows and --format svg are for rectangles; in three dimensions, choose with --box")
+	case f.eachMove:
+		return listing.EachSolidMove(cmd.OutOrStdout(), f.format.value, kept)
+	}
+	return listing.SolidOpenings(cmd.OutOrStdout(), f.format.value, kept)
 }

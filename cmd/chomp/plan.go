@@ -20,7 +20,7 @@ func init() { verbs = append(verbs, newPlanCommand) }
 
 type planReport struct {
 	lattice.Board
-	Shape       lattice.Position `json:"shape"` // also of a rectangle
+	Shape       lattice.Position `json:"shape,omitempty"` // also of a rectangle
 	Positions   uint64           `json:"positions"`
 	Done        uint64           `json:"positions_done,omitempty"`
 	Blocks      uint64           `json:"blocks"`
@@ -73,7 +73,8 @@ only what that directory lacks. Times are scaled to this machine by a search of 
 				return err
 			}
 			report := planReport{
-				Board: request.Board, Shape: request.Board.Position(), Positions: choice.Plan.Positions(), Blocks: choice.Blocks, Layers: choice.Plan.Layers(),
+				Board: request.Board, Shape: request.Board.RowLengths(),
+				Positions: choice.Plan.Positions(), Blocks: choice.Blocks, Layers: choice.Plan.Layers(),
 				BlockSize: choice.Plan.BlockSize, Threads: choice.Threads, DiskBytes: choice.DiskBytes, MemoryBytes: choice.MemoryBytes,
 				CPUSeconds: choice.Seconds * slowness, Seconds: choice.WallSeconds(choice.Threads) * slowness, Fits: tooLarge == nil,
 			}
@@ -102,11 +103,11 @@ only what that directory lacks. Times are scaled to this machine by a search of 
 
 // solvedAlready returns the positions of a board that --db holds, and fits the request to it.
 func solvedAlready(cmd *cobra.Command, request *search.Request) (uint64, error) {
-	if !cmd.Flags().Changed("db") && request.Board.Rows > 0 {
+	if !cmd.Flags().Changed("db") && !request.Board.IsNone() {
 		return 0, nil
 	}
 	status, err := nearby.StatusOf(cmd.Context(), request.Path)
-	if errors.Is(err, catalog.ErrNoDatabase) && request.Board.Rows > 0 {
+	if errors.Is(err, catalog.ErrNoDatabase) && !request.Board.IsNone() {
 		return 0, nil
 	} else if err != nil {
 		return 0, err

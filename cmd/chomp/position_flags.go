@@ -56,7 +56,7 @@ func (f *positionFlags) answer(cmd *cobra.Command, args []string, lend printerLe
 // What a shell makes of a position or a board that has spaces and no quotes.
 var (
 	splitPosition = regexp.MustCompile(`^\d+[,;]?( \d+[,;]?)+$`)
-	splitBoard    = regexp.MustCompile(`(?i)^\d+ (x|×|by) \d+$`)
+	splitBoard    = regexp.MustCompile(`(?i)^\d+( (x|×|by) \d+){1,2}$`)
 )
 
 func answerArguments(cmd *cobra.Command, args []string, style notation.Style, lend printerLender) error {
@@ -71,7 +71,7 @@ func answerArguments(cmd *cobra.Command, args []string, style notation.Style, le
 	}
 	items := make([]batch.Item, len(args))
 	for i, arg := range args {
-		position, err := notation.ParsePosition(arg, style)
+		position, err := notation.ParseEither(arg, style)
 		if err != nil {
 			return err
 		}

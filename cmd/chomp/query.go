@@ -25,7 +25,8 @@ func newQueryCommand() *cobra.Command {
 		Short:   "Say who wins a position, and with which bites",
 		Long: `Says whether the player to move wins (N) or loses (P), and gives every winning
 bite. A position is its row lengths, the poison's row first and the poison
-included. With no database, a small position is solved in memory.
+included. In three dimensions it is its heights, with a slash between rows.
+With no database, a small position is solved in memory.
 
 A file has one position a line, and may be what export or openings wrote. A bad
 line is reported, does not stop the rest, and sets the exit code. If a header does
@@ -37,6 +38,7 @@ left under those, without the poison's bite, and makes --line a best line. It so
 every position under this one in memory, at four bytes each.`,
 		Example: `  chomp query 5,5,3
   chomp query 8x10 "10^3,8^5" --db chomp-8x10
+  chomp query 5,4,2/4,3,1/2,2,0 3x3x7
   chomp query --notation counts 2,0,3
   chomp query 4x7 --length --line
   chomp query --file positions.csv --json

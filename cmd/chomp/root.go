@@ -158,7 +158,7 @@ type flagValue struct{ name, value string }
 // flagsThatTake lists the flags that could take a word, the likeliest first.
 func flagsThatTake(word string) (flags []flagValue) {
 	if board, err := notation.ParseBoard(word); err == nil {
-		flags = []flagValue{{"box", word}, {"max-cells", fmt.Sprint(board.Rows * board.Cols)}}
+		flags = []flagValue{{"box", word}, {"max-cells", fmt.Sprint(max(board.Cells, board.Rows*board.Cols))}}
 		word = search.DefaultPath(board)
 	} else if _, err := notation.ParseNumber(word, lattice.MaxSide); err == nil {
 		flags = []flagValue{{"max-cells", word}}

@@ -33,11 +33,14 @@ with --db, the board may then be left out.
 A wider board with the same rows, given the same --db, costs only the new part.
 
 The board may also be a shape: any position, written as its row lengths. Every
-position under it is solved.`,
+position under it is solved. Or it may have three sides, or be cells:N, for every
+position of at most N cells.`,
 		Example: `  chomp solve 8x10
   chomp solve 10x42 --memory 1GiB
   chomp solve 10x50 --db chomp-10x42
   chomp solve 3000,3000,60,60
+  chomp solve 3x3x30
+  chomp solve cells:100
   chomp solve --db chomp-22x22
   chomp solve 24x24 --store s3://results/24x24`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -120,12 +123,7 @@ func printResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine, comp
 	}
 
 	var text strings.Builder
-	if len(result.WinningMoves) == 0 {
-		fmt.Fprintf(&text, "%v has no winning opening: the first player must take the poison.\n", result.Board)
-	} else {
-		fmt.Fprintf(&text, "%v has %s:\n", result.Board, notation.Plural(uint64(len(result.WinningMoves)), "winning opening"))
-	}
-	describeMoves(&text, result.Position(), result.WinningMoves)
+	describeOpenings(&text, result)
 	if len(smaller) > 0 {
 		fmt.Fprintf(&text, "\nSmaller boards with more than one winning opening:\n%s", wrapBoards(smaller))
 	}
@@ -155,6 +153,20 @@ func readResult(cmd *cobra.Command, setup *search.Setup, db *query.Engine) (sear
 	advance, stop := progress.Meter(cmd.ErrOrStderr(), fmt.Sprintf("reading %v out of %v", setup.Request.Board, db.Box().Board), own.Positions())
 	defer stop()
 	return setup.Result(cmd.Context(), db, advance)
+}
+
+func describeOpenings(text *strings.Builder, result search.Result) {
+	switch {
+	case result.Cells > 0:
+		fmt.Fprintf(text, "Every position of at most %s is solved. chomp count --by cells counts the P-positions.\n",
+			notation.Plural(uint64(result.Cells), "cell"))
+		return
+	case len(result.WinningMoves) == 0:
+		fmt.Fprintf(text, "%v has no winning opening: the first player must take the poison.\n", result.Board)
+	default:
+		fmt.Fprintf(text, "%v has %s:\n", result.Board, notation.Plural(uint64(len(result.WinningMoves)), "winning opening"))
+	}
+	describeMoves(text, result.Position(), result.WinningMoves)
 }
 
 // describeMoves lists the winning bites of a position, and draws it.

@@ -82,7 +82,7 @@ func (h home) explain(err error) error {
 // knowsMoreThan reports whether the store has had a later summary than this one.
 func (h home) knowsMoreThan(s summary) bool {
 	known := h.pointer
-	return s.Log < known.Log || s.Log == known.Log && s.Ranks < known.Ranks || s.Cols < known.Cols
+	return s.Log < known.Log || s.Log == known.Log && s.Ranks < known.Ranks || s.Width() < known.Width()
 }
 
 // Holders are the workers that have results which the database lacks.

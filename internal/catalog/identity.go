@@ -25,7 +25,7 @@ func (i Identity) Names() []string { return append([]string{i.Search}, i.Adopted
 // owns reports whether a shard holds results of this search. One of format 2 may not
 // give its board.
 func (i Identity) owns(label shard.Label) bool {
-	return slices.Contains(i.Names(), label.Search) && (label.Rows == 0 || label.SharesRanks(i.Board))
+	return slices.Contains(i.Names(), label.Search) && (label.IsNone() || label.SharesRanks(i.Board))
 }
 
 // SameSearch reports whether two identities have a name and their ranks in common.

@@ -40,7 +40,10 @@ type database struct {
 func build(t *testing.T, faulty int) *database { return buildBoard(t, rows, cols, faulty) }
 
 func buildBoard(t *testing.T, rows, cols, faulty int) *database {
-	board := lattice.Board{Rows: rows, Cols: cols}
+	return buildAny(t, lattice.Board{Rows: rows, Cols: cols}, faulty)
+}
+
+func buildAny(t *testing.T, board lattice.Board, faulty int) *database {
 	done := databases.Blocks(t, board, blockSize, faulty)
 	path := databases.Write(t, databases.NewSearch(board, blockSize), done[:len(done)/2], done[len(done)/2:])
 	return &database{t: t, path: path, entries: databases.Entries(t, path)}
@@ -118,6 +121,31 @@ func TestOnlyTheTiersOfAnswersCatchAMiscomputedBlock(t *testing.T) {
 		t.Errorf("doubting the wrong block did %+v", result)
 	}
 	db.expectRight()
+}
+
+func TestBoardsWithoutRowsAreCheckedAndRepaired(t *testing.T) {
+	const faulty = 2
+	for _, board := range []lattice.Board{{Sides: lattice.Sides{3, 3, 6}}, {Cells: 32}} {
+		sound := buildAny(t, board, noFault)
+		want := sound.verify(check.VerifyOptions{Sample: 500, Seed: 1, Full: true, Recompute: true})
+		if !want.OK || want.Sample.Mirrored < 500 || want.Full.Checked != want.Positions || want.Recompute.Checked != want.Positions {
+			t.Fatalf("%v: got %v", board, want)
+		}
+		wrong := buildAny(t, board, faulty)
+		for _, tier := range []check.VerifyOptions{{Full: true}, {Recompute: true}, {Sample: 2000, Seed: 1}} {
+			wrong.expectFault(tier, wrong.entries[faulty].Shard.Name)
+		}
+		wrong.repair(check.RepairOptions{Ranks: []uint64{wrong.entries[faulty].Lo}})
+		_, lost := sound.removeLastShard()
+		if result := sound.repair(check.RepairOptions{}); result.Computed != lost {
+			t.Errorf("%v: %d segments were lost, and the repair did %+v", board, lost, result)
+		}
+		for _, db := range []*database{sound, wrong} {
+			if got := db.verify(check.VerifyOptions{}); !got.OK || *got.Digest != *want.Digest {
+				t.Errorf("%v: after the repair, got %v", board, got)
+			}
+		}
+	}
 }
 
 func TestARepairComputesOnlyWhatWasLost(t *testing.T) {

@@ -51,7 +51,7 @@ func (c *checker) resume(tier string) *checkpoint {
 		return p
 	}
 	answers := sha256.New()
-	fmt.Fprintln(answers, c.box.Position())
+	fmt.Fprintln(answers, c.box.Board)
 	for e := range c.db.Entries(lattice.AllRanks) {
 		fmt.Fprintln(answers, e.Range, e.Count, e.Digest, c.sound.Covers(e.Range))
 	}

@@ -76,7 +76,7 @@ func (c *checker) reportFindings() {
 	for _, f := range c.sortedFindings() {
 		first := "the empty board"
 		if f.first > 0 {
-			first = notation.Format(lattice.Position(c.rules.Position(f.first)).Trimmed())
+			first = notation.Format(c.box.Unrank(f.first))
 		}
 		c.report.addFault(f.Shard.Name, fmt.Sprintf("segment %v by %q has %s %s, such as %s",
 			f.Range, f.Producer, notation.Plural(f.count, "position"), breachWords[f.breach], first))

@@ -54,6 +54,9 @@ func (c *checker) recompute(ctx context.Context) error {
 		}
 	}
 	pool := compute.NewPool(c.box, plan.BlockSize, c.Threads)
+	if !c.box.HasRows() {
+		c.Threads = 1 // the pool's share each block, and one out of turn would read all before it
+	}
 	c.report.Recompute, err = checkEach(ctx, c, c.resume("recompute"), blocks, c.box.BlockRanks, func() func(lattice.Block, rulecheck.Report) error {
 		return func(block lattice.Block, record rulecheck.Report) error {
 			fresh, err := pool.Compute(ctx, compute.Job{Ranks: c.box.BlockRanks(block), Sources: c})

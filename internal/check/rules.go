@@ -35,6 +35,17 @@ const (
 	cornerShare = 8
 )
 
+// rulesOf returns the rule checks' own numbering of a board.
+func rulesOf(board lattice.Board) *rulecheck.Box {
+	switch {
+	case board.IsSolid():
+		return rulecheck.NewSolid(board.Sides)
+	case board.Cells > 0:
+		return rulecheck.NewCells(board.Cells)
+	}
+	return rulecheck.NewBox(board.Position())
+}
+
 // A reader gives the rule checks the sound segments.
 type reader struct {
 	*segment.Cursor
@@ -170,7 +181,7 @@ func (c *checker) checkSample(ctx context.Context) error {
 // them in batches. A range stops short at a gap.
 func (c *checker) strata(r lattice.Range, count uint64) iter.Seq[[]lattice.Range] {
 	parts, total := slices.Collect(c.sound.Within(r)), c.sound.Count(r)
-	perTask := max(1, min(samplesPerTask, lookupsPerTask/c.box.Position().Cells()))
+	perTask := max(1, min(samplesPerTask, lookupsPerTask/c.box.MostCells()))
 	edge := func(i uint64) uint64 {
 		high, low := bits.Mul64(i, total)
 		edge, _ := bits.Div64(high, low, count)

@@ -116,7 +116,7 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.rules = rulecheck.NewBox(c.box.Position())
+	c.rules = rulesOf(c.box.Board)
 	c.report.Board, c.report.Positions = c.box.Board, c.box.Positions()
 	err = c.checkFiles(ctx)
 	if err == nil && c.sound.Covers(c.box.Ranks()) {
@@ -170,9 +170,9 @@ func (c *checker) checkOpenings(ctx context.Context) error {
 // position that breaks them, if any does.
 func Breach(ctx context.Context, box *lattice.Box, results segment.Finder) (string, error) {
 	const fewest, most, lookUps = 16, 4096, 1 << 24 // a position takes one for each cell
-	sample := min(max(lookUps/box.Position().Cells(), fewest), most)
+	sample := min(max(lookUps/box.MostCells(), fewest), most)
 	c := newChecker(VerifyOptions{Sample: uint64(sample), Seed: rand.Uint64()})
-	c.results, c.box, c.rules = results, box, rulecheck.NewBox(box.Position())
+	c.results, c.box, c.rules = results, box, rulesOf(box.Board)
 	c.sound.Add(box.Ranks())
 	if err := c.checkSample(ctx); err != nil {
 		return "", err

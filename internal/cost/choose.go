@@ -23,6 +23,7 @@ const (
 	// a second of one thread, and a sixteenth of a search that is not instant.
 	largestSegmentBytes = 16 << 20
 	fewestBlocks        = 16
+	largestWaveBlock    = 1 << 30 // whose time does not fall with its P-positions
 
 	// A long board's blocks are whole slices up to this size, since smaller ones would
 	// each have to read all the slices before.
@@ -126,14 +127,17 @@ func blockSizes(box *lattice.Box, cluster bool) []uint64 {
 		}
 		return blocks[size] > mostBlocks
 	}
+	if !box.HasRows() {
+		most = min(most, max(largestWaveBlock, float64(box.Positions())/mostBlocks))
+	}
 	sizes := []uint64{smallestBlock}
 	for size := uint64(2 * smallestBlock); float64(size) <= most; size *= 2 {
 		if sieve.Chained(box, size) || sieve.Memory(box, size) <= kernelBytes || hasTooManyBlocks(sizes[len(sizes)-1]) {
 			sizes = append(sizes, size)
 		}
 	}
-	slice := box.Size(box.Rows-1, box.Cols)
-	if slice > sizes[len(sizes)-1] && sieve.Chained(box, slice) && DataBytes(box, slice) <= sliceBytes {
+	slice := box.OfWidth(box.Width()).Len()
+	if box.HasRows() && slice > sizes[len(sizes)-1] && sieve.Chained(box, slice) && DataBytes(box, slice) <= sliceBytes {
 		sizes = append(sizes, slice)
 	}
 	slices.Reverse(sizes)

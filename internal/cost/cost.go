@@ -72,6 +72,9 @@ type Cost struct {
 // boxes: times the number of cells, the share runs from 1.4 on a square to 3.25
 // on a thin board.
 func density(box *lattice.Box) float64 {
+	if !box.HasRows() {
+		return waveDensity(box)
+	}
 	rows := float64(min(box.Rows, box.Cols))
 	cols := float64(max(box.Rows, box.Cols))
 	if rows == 1 {
@@ -103,9 +106,12 @@ func DataBytes(box *lattice.Box, positions uint64) uint64 {
 func Of(plan *lattice.Plan) Cost {
 	total := Cost{Blocks: plan.Blocks(), SegmentBytes: DataBytes(plan.Box, min(plan.BlockSize, plan.Positions()))}
 	total.DiskBytes = DataBytes(plan.Box, plan.Positions()) + times(total.Blocks, diskBytesPerBlock) + diskBytesPerStore
-	if sieve.Chained(plan.Box, plan.BlockSize) {
+	switch {
+	case !plan.HasRows():
+		total.addWave(plan.Box)
+	case sieve.Chained(plan.Box, plan.BlockSize):
 		total.addChain(plan.Box)
-	} else {
+	default:
 		total.addLayers(plan)
 	}
 	total.Seconds += secondsToStart + float64(total.Blocks)*secondsPerBlock

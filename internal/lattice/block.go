@@ -9,13 +9,18 @@ import (
 // A Block is the positions that begin with the rows Head and whose next row has
 // from First to Last cells. The rows below that are free, so a block is one
 // contiguous range of ranks: slices First to Last of one table.
+//
+// Unless the board HasRows, a block is any range, and has only Ranks.
 type Block struct {
 	Head        Position
 	First, Last int
+	Ranks       Range
 }
 
 func (b Block) String() string {
-	if len(b.Head) == 0 {
+	if b.Ranks.Len() > 0 {
+		return b.Ranks.String()
+	} else if len(b.Head) == 0 {
 		return fmt.Sprintf("(%d..%d)", b.First, b.Last)
 	}
 	return fmt.Sprintf("(%v,%d..%d)", b.Head, b.First, b.Last)
@@ -23,6 +28,9 @@ func (b Block) String() string {
 
 // HasBlock reports whether block is well formed and lies in the box.
 func (b *Box) HasBlock(block Block) bool {
+	if !b.HasRows() {
+		return block.Ranks.Lo < block.Ranks.Hi && block.Ranks.Hi <= b.Ranks().Hi
+	}
 	rows, longest := append(slices.Clip(block.Head), block.Last), b.Cols
 	for _, length := range rows {
 		if length > longest {
@@ -41,6 +49,9 @@ func (b *Box) Slices(base uint64, k, first, last int) Range {
 
 // BlockRanks returns the ranks of a block.
 func (b *Box) BlockRanks(block Block) Range {
+	if !b.HasRows() {
+		return block.Ranks
+	}
 	return b.Slices(b.Rank(block.Head), b.Rows-len(block.Head), block.First, block.Last)
 }
 
@@ -48,6 +59,12 @@ func (b *Box) BlockRanks(block Block) Range {
 // outcomes are a function of the P ranks in them.
 func (b *Box) Sources(block Block) iter.Seq[Range] {
 	return func(yield func(Range) bool) {
+		if !b.HasRows() {
+			if block.Ranks.Lo > 0 {
+				yield(Range{0, block.Ranks.Lo})
+			}
+			return
+		}
 		k := b.Rows - len(block.Head)
 		for row, length := range block.Head {
 			for t := range length {

@@ -9,6 +9,10 @@ import (
 // block of any plan gives one block.
 func (b *Box) BlocksOf(r Range) iter.Seq[Block] {
 	return func(yield func(Block) bool) {
+		if !b.HasRows() && r.Lo < r.Hi {
+			yield(Block{Ranks: r})
+			return
+		}
 		for rank := r.Lo; rank < r.Hi; {
 			var block Block
 			if p := b.Unrank(rank); len(p) > 0 {
@@ -30,10 +34,12 @@ func (b *Box) BlocksOf(r Range) iter.Seq[Block] {
 
 // Reaches reports whether play from a position in one range may lead into an
 // earlier range, so that its outcomes depend on that one's. It is exact for the
-// ranges of blocks, and otherwise errs towards true.
+// ranges of blocks of rows, and otherwise errs towards true.
 func (b *Box) Reaches(from, to Range) bool {
 	if from.Lo < to.Hi {
 		return false
+	} else if !b.HasRows() {
+		return true
 	}
 	least, _ := b.extremes(to)
 	_, greatest := b.extremes(from)

@@ -61,9 +61,14 @@ func TestRanksAreLexicographicAndIndependentOfWidth(t *testing.T) {
 
 func TestOversizedBoxesAreRefusedWithFigures(t *testing.T) {
 	for board, want := range map[Board]string{
-		{40, 40, ""}: "1.1e23", {0, 5, ""}: "from 1 to", {1, MaxSide + 1, ""}: "from 1 to", {MaxSide, MaxSide, ""}: "overflow",
+		{Rows: 40, Cols: 40}: "1.1e23", {Cols: 5}: "from 1 to", {Rows: 1, Cols: MaxSide + 1}: "from 1 to",
+		{Rows: MaxSide, Cols: MaxSide}: "overflow",
+		{Sides: Sides{9, 9, 9}}:        "3.1e27", {Sides: Sides{MaxSide, MaxSide, MaxSide}}: "overflow", {Sides: Sides{3, 0, 3}}: "from 1 to",
+		{Cells: 400}: "overflow", {Cells: MaxSide}: "overflow", {Cells: -1}: "from 1 to", {Rows: 2, Cols: 2, Cells: 4}: "only one",
 		BoardOf(append(slices.Repeat(Position{MaxSide}, 9), 1)): "overflow",
-		{2, 5, shapeOf(Position{4, 2})}:                         "not a shape", {3, 5, shapeOf(Position{5, 2, 3})}: "not a shape", {2, 5, shapeOf(Position{5, 0})}: "not a shape",
+		{Rows: 2, Cols: 5, Shape: shapeOf(Position{4, 2})}:      "not a shape",
+		{Rows: 3, Cols: 5, Shape: shapeOf(Position{5, 2, 3})}:   "not a shape",
+		{Rows: 2, Cols: 5, Shape: shapeOf(Position{5, 0})}:      "not a shape",
 	} {
 		if _, err := NewBox(board); !errors.Is(err, failure.ErrInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%v: got %v, want an input error with %q", board, err, want)

@@ -15,6 +15,8 @@ import (
 // the row joins the head. A block is a choice of step for each row, and no move
 // raises a step, so the sum of the steps orders the blocks.
 //
+// Unless the board HasRows, the blocks are simply a series: equal ranges, one to a layer.
+//
 // A Plan is immutable.
 type Plan struct {
 	*Box
@@ -68,14 +70,24 @@ func (p *Plan) blockOf(rows Position) Block {
 }
 
 // BlockAt returns the block that holds a rank.
-func (p *Plan) BlockAt(rank uint64) Block { return p.blockOf(p.Unrank(rank)) }
+func (p *Plan) BlockAt(rank uint64) Block {
+	if !p.HasRows() {
+		lo := rank - rank%p.BlockSize
+		return Block{Ranks: Range{lo, lo + min(p.BlockSize, p.Ranks().Hi-lo)}}
+	}
+	return p.blockOf(p.Unrank(rank))
+}
 
 // BlocksIn yields, in rank order, the blocks that overlap r.
 func (p *Plan) BlocksIn(r Range) iter.Seq[Block] {
 	return func(yield func(Block) bool) {
-		walker := p.Walker()
+		blockAt := p.BlockAt
+		if p.HasRows() {
+			walker := p.Walker()
+			blockAt = func(rank uint64) Block { return p.blockOf(walker.At(rank)) }
+		}
 		for rank := r.Lo; rank < min(r.Hi, p.Ranks().Hi); {
-			block := p.blockOf(walker.At(rank))
+			block := blockAt(rank)
 			if !yield(block) {
 				return
 			}
@@ -86,6 +98,9 @@ func (p *Plan) BlocksIn(r Range) iter.Seq[Block] {
 
 // Layer returns the layer of a block, from 1. All its sources lie in lower layers.
 func (p *Plan) Layer(block Block) int {
+	if !p.HasRows() {
+		return 1 + int(block.Ranks.Lo/p.BlockSize)
+	}
 	layer := 1 + p.step(len(block.Head), block.First)
 	for row, length := range block.Head {
 		layer += p.step(row, length)
@@ -94,10 +109,13 @@ func (p *Plan) Layer(block Block) int {
 }
 
 // Layers returns the number of layers.
-func (p *Plan) Layers() int { return p.Layer(p.blockOf(p.rows)) }
+func (p *Plan) Layers() int { return p.Layer(p.BlockAt(p.Positions())) }
 
 // Blocks returns the number of blocks.
 func (p *Plan) Blocks() uint64 {
+	if !p.HasRows() {
+		return 1 + p.Positions()/p.BlockSize
+	}
 	// counts[c] is the number of blocks under a head whose last row has c cells.
 	counts := []uint64{0}
 	for row := p.Rows - 1; row >= 0; row-- {
@@ -120,6 +138,12 @@ func (p *Plan) Blocks() uint64 {
 // every source of block. The higher the row, the more sources the two share.
 func (p *Plan) Prerequisites(block Block) iter.Seq2[int, uint64] {
 	return func(yield func(int, uint64) bool) {
+		if !p.HasRows() {
+			if block.Ranks.Lo > 0 {
+				yield(0, block.Ranks.Lo-1)
+			}
+			return
+		}
 		rows := block.corner()
 		for row, length := range rows {
 			step := p.step(row, length)
@@ -138,6 +162,12 @@ func (p *Plan) Prerequisites(block Block) iter.Seq2[int, uint64] {
 // Dependants yields the blocks one step above block.
 func (p *Plan) Dependants(block Block) iter.Seq[Block] {
 	return func(yield func(Block) bool) {
+		if !p.HasRows() {
+			if block.Ranks.Hi < p.Ranks().Hi {
+				yield(p.BlockAt(block.Ranks.Hi))
+			}
+			return
+		}
 		rows, longest := block.corner(), p.Cols
 		for row, length := range rows {
 			rows[row] = p.tops[row][p.step(row, length)] + 1

@@ -4,6 +4,7 @@
 package lattice
 
 import (
+	"encoding/json"
 	"fmt"
 	"iter"
 	"slices"
@@ -14,20 +15,30 @@ import (
 // MaxSide is the most rows or columns that a board or position may have.
 const MaxSide = 1_000_000
 
-// A Move is the bitten cell, counted from 1. The poison is (1,1).
+// A Move is the bitten cell, counted from 1. The poison is (1,1). In three dimensions it
+// has only Cell: the row and column of the base, and the height.
 type Move struct {
-	Row int `json:"row"`
-	Col int `json:"col"`
+	Row  int    `json:"row,omitempty"`
+	Col  int    `json:"col,omitempty"`
+	Cell [3]int `json:"cell,omitzero"`
 }
 
-func (m Move) String() string { return fmt.Sprintf("(%d,%d)", m.Row, m.Col) }
+// IsSolid reports whether m has three dimensions.
+func (m Move) IsSolid() bool { return m.Cell[0] != 0 }
+
+func (m Move) String() string {
+	if m.IsSolid() {
+		return fmt.Sprintf("(%d,%d,%d)", m.Cell[0], m.Cell[1], m.Cell[2])
+	}
+	return fmt.Sprintf("(%d,%d)", m.Row, m.Col)
+}
 
 // Transposed returns moves as they lie on the transposed position, sorted by
 // row and then column.
 func Transposed(moves []Move) []Move {
 	turned := make([]Move, len(moves))
 	for i, m := range moves {
-		turned[i] = Move{m.Col, m.Row}
+		turned[i] = Move{Row: m.Col, Col: m.Row}
 	}
 	slices.SortFunc(turned, func(a, b Move) int {
 		if a.Row != b.Row {
@@ -40,9 +51,30 @@ func Transposed(moves []Move) []Move {
 
 // A Position is a list of row lengths that never rise, the poison's row first.
 // It has no trailing zeros.
+//
+// Or it is a solid, from SolidOf: the heights of the columns over a base, zeros included.
+// Holds, Union, Transpose, Has and Moves are not for those.
 type Position []int
 
+// MarshalJSON writes a list of row lengths, or a solid's list of lists.
+func (p Position) MarshalJSON() ([]byte, error) {
+	if p.IsSolid() {
+		return json.Marshal(p.Heights())
+	}
+	text := append(make([]byte, 0, 4*len(p)+2), '[')
+	for row, length := range p {
+		if row > 0 {
+			text = append(text, ',')
+		}
+		text = strconv.AppendInt(text, int64(length), 10)
+	}
+	return append(text, ']'), nil
+}
+
 func (p Position) String() string {
+	if p.IsSolid() {
+		return p.solidText(Position.String)
+	}
 	rows := make([]string, len(p))
 	for i, length := range p {
 		rows[i] = strconv.Itoa(length)
@@ -55,6 +87,9 @@ const LongestPlainRun = 10
 
 // Short is String with a long run of equal rows as 5^40.
 func (p Position) Short() string {
+	if p.IsSolid() {
+		return p.solidText(Position.Short)
+	}
 	var terms []string
 	for len(p) > 0 {
 		run := 1
@@ -84,6 +119,15 @@ func (p Position) Holds(other Position) bool {
 	return true
 }
 
+// Union returns the least position that holds both p and other.
+func (p Position) Union(other Position) Position {
+	union := slices.Concat(p, other[min(len(p), len(other)):])
+	for row, length := range other {
+		union[row] = max(union[row], length)
+	}
+	return union
+}
+
 // Trimmed returns p without its trailing zeros.
 func (p Position) Trimmed() Position {
 	for len(p) > 0 && p[len(p)-1] == 0 {
@@ -92,10 +136,12 @@ func (p Position) Trimmed() Position {
 	return p
 }
 
-// Bounds returns the smallest rectangle that holds p.
+// Bounds returns the smallest rectangle, or box, that holds p.
 func (p Position) Bounds() Board {
 	if len(p) == 0 {
 		return Board{}
+	} else if p.IsSolid() {
+		return Board{Sides: p.Sides()}
 	}
 	return Board{Rows: len(p), Cols: p[0]}
 }
@@ -104,7 +150,7 @@ func (p Position) Bounds() Board {
 func (p Position) Cells() int {
 	cells := 0
 	for _, length := range p {
-		cells += length
+		cells += max(length, 0)
 	}
 	return cells
 }
@@ -129,6 +175,9 @@ func (p Position) Has(m Move) bool {
 
 // Bite returns what is left when m and every cell beyond it are eaten.
 func (p Position) Bite(m Move) Position {
+	if m.IsSolid() {
+		return p.biteSolid(m.Cell)
+	}
 	left := slices.Clone(p)
 	for row := m.Row - 1; row < len(left); row++ {
 		left[row] = min(left[row], m.Col-1)
@@ -141,7 +190,7 @@ func (p Position) Moves() iter.Seq[Move] {
 	return func(yield func(Move) bool) {
 		for row, length := range p {
 			for col := range length {
-				if row+col > 0 && !yield(Move{row + 1, col + 1}) {
+				if row+col > 0 && !yield(Move{Row: row + 1, Col: col + 1}) {
 					return
 				}
 			}

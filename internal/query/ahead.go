@@ -40,9 +40,9 @@ func (e *Engine) askAheadFor(ctx context.Context, p lattice.Position) {
 		return
 	}
 	ranks := []uint64{e.box.Rank(placed)}
-	for row, length := range placed {
-		for t := range length {
-			ranks = append(ranks, e.box.RankAfter(placed, row, t))
+	for chain := range e.box.Chains(placed) {
+		for height := range chain.Height {
+			ranks = append(ranks, chain.RankAfter(height))
 		}
 	}
 	e.askAhead(ctx, len(ranks), func(cursor *segment.Cursor, i int) error {

@@ -29,8 +29,11 @@ func Census(ctx context.Context, s Selection, by Measure) ([]uint64, error) {
 	if err != nil {
 		return nil, err
 	}
-	if _, err := lattice.NewBox(between.most); err != nil {
+	envelope, _ := s.Envelope() // its error was that of the interval
+	if _, err := lattice.NewBox(envelope); err != nil {
 		return nil, err // the counts would overflow too
+	} else if s.Board.IsSolid() {
+		return insideBox(s.Board.Sides), s.checkSolid(by)
 	}
 	counts := between.census(ctx)
 	if by == ByCellsWithTransposes {

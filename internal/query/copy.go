@@ -68,7 +68,7 @@ func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
 		return err
 	} else if !e.box.Holds(board) {
 		return e.doesNotFit(board)
-	} else if width := e.SolvedWidth(); width < board.Cols {
+	} else if width := e.SolvedWidth(); width < board.Width() {
 		return e.whyNotWider(ctx, width)
 	}
 	return nil

@@ -27,7 +27,7 @@ func (m Measure) check(p Pattern) error {
 	switch {
 	case m != ByWidth && m != ByCells && m != ByCellsWithTransposes:
 		return failure.Input("cannot count by %s", notation.Quote(string(m)))
-	case m == ByCellsWithTransposes && (len(p.Rows) > 0 || p.Closed):
+	case m == ByCellsWithTransposes && p.hasRows():
 		return failure.Input("transposes cannot be counted under a condition on rows, which turning does not keep")
 	}
 	return nil
@@ -43,6 +43,8 @@ type Count struct {
 func (e *Engine) Counts(ctx context.Context, s Selection, by Measure, passed func(positions uint64), visit func(Count) error) error {
 	if err := by.check(s.Pattern); err != nil {
 		return err
+	} else if e.isWalked(s.Board) {
+		return e.countWalk(ctx, s, by, passed, visit)
 	}
 	between, turned, err := e.placeSelection(s)
 	if err != nil {
@@ -114,7 +116,7 @@ func (m Measure) scale(between interval, turned bool) scale {
 func (e *Engine) countSlices(ctx context.Context, widest int, passed func(uint64)) ([]uint64, error) {
 	counts := make([]uint64, widest+1)
 	for width := 1; width <= widest; width++ {
-		slice := e.box.Slices(0, e.box.Rows, width, width)
+		slice := e.box.OfWidth(width)
 		count, _, err := e.sum(ctx, slice)
 		if err != nil {
 			return nil, err

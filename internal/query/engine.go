@@ -105,21 +105,36 @@ func outcomeOf(isP bool) Outcome {
 	return N
 }
 
-// place checks a position, and turns it if only its transpose fits the box.
-func (e *Engine) place(p lattice.Position) (placed lattice.Position, turned bool, err error) {
+func checkPosition(p lattice.Position) error {
 	if len(p) == 0 {
-		return nil, false, failure.Input("the empty board is not a position")
+		return failure.Input("the empty board is not a position")
+	} else if p.IsSolid() {
+		return p.CheckSolid()
 	}
 	for row, length := range p {
 		if length < 1 || row > 0 && length > p[row-1] {
-			return nil, false, failure.Input("row %d has %d cells: lengths must be positive and must not rise", row+1, length)
+			return failure.Input("row %d has %d cells: lengths must be positive and must not rise", row+1, length)
 		}
 	}
+	return nil
+}
+
+// place checks a position, and turns it if only its transpose fits the box.
+func (e *Engine) place(p lattice.Position) (placed lattice.Position, turned bool, err error) {
+	if err := checkPosition(p); err != nil {
+		return nil, false, err
+	}
 	switch {
+	case p.IsSolid() || e.box.IsSolid():
+		placed, _, err = e.placeSolid(p)
+		return placed, false, err
 	case e.box.Fits(p):
 		return p, false, nil
 	case e.fitsTurned(p):
 		return p.Transpose(), true, nil
+	case e.box.Cells > 0:
+		cells := notation.Plural(uint64(p.Cells()), "cell")
+		return nil, false, About(p, failure.NotSolved("it has %s, and the database is %v", cells, e.box.Board))
 	case e.box.IsRectangle():
 		return nil, false, About(p, failure.NotSolved("it needs a box of %v, and the database is %v", p.Bounds(), e.box.Board))
 	default:
@@ -128,7 +143,7 @@ func (e *Engine) place(p lattice.Position) (placed lattice.Position, turned bool
 }
 
 func (e *Engine) fitsTurned(p lattice.Position) bool {
-	return p[0] <= e.box.Rows && e.box.Fits(p.Transpose()) // a row may be too long to turn
+	return p[0] <= max(e.box.Rows, e.box.Cells) && e.box.Fits(p.Transpose()) // a row may be too long to turn
 }
 
 // About names the position that an ErrNotSolved is about.
@@ -140,6 +155,9 @@ func About(p lattice.Position, err error) error {
 }
 
 func (e *Engine) answer(cursor *segment.Cursor, p lattice.Position) (Answer, error) {
+	if p.IsSolid() || e.box.IsSolid() {
+		return e.answerSolid(cursor, p)
+	}
 	placed, turned, err := e.place(p)
 	if err != nil {
 		return Answer{}, err
@@ -162,6 +180,9 @@ func (e *Engine) answer(cursor *segment.Cursor, p lattice.Position) (Answer, err
 // winningMoves looks up the children of a position that fits the box, and holds
 // them against what is stored for the position itself.
 func (e *Engine) winningMoves(cursor *segment.Cursor, p lattice.Position) ([]lattice.Move, error) {
+	if !e.box.HasRows() {
+		return e.winningBites(cursor, p, 0, []lattice.Move{})
+	}
 	isP, err := cursor.IsP(e.box.Rank(p))
 	if err != nil {
 		return nil, err

@@ -9,6 +9,9 @@ import (
 
 // Export implements Database.
 func (e *Engine) Export(ctx context.Context, s Selection, visit func(lattice.Position) error) error {
+	if e.isWalked(s.Board) {
+		return e.exportWalk(ctx, s, visit)
+	}
 	between, turned, err := e.placeSelection(s)
 	if err != nil {
 		return err

@@ -16,6 +16,10 @@ const MaxLineCells = 10_000
 func (a Answer) BestMove() lattice.Move {
 	if len(a.WinningMoves) > 0 {
 		return a.WinningMoves[0]
+	} else if a.Position.IsSolid() {
+		rows := a.Position.Sides()[0]
+		last := lattice.Position(a.Position.Heights()[rows-1]).Trimmed()
+		return lattice.Move{Cell: [3]int{rows, len(last), last[len(last)-1]}}
 	}
 	return lattice.Move{Row: len(a.Position), Col: a.Position[len(a.Position)-1]}
 }

@@ -35,6 +35,8 @@ func (e *Engine) MoveCounts(ctx context.Context, s Selection, by Measure, passed
 		return err
 	} else if by == ByWidth {
 		return failure.Input("winning moves cannot be counted by width")
+	} else if e.isWalked(s.Board) {
+		return e.moveCountsWalk(ctx, s, by, passed, visit)
 	}
 	between, turned, err := e.placeSelection(s)
 	if err != nil {
@@ -53,17 +55,22 @@ func (e *Engine) MoveCounts(ctx context.Context, s Selection, by Measure, passed
 		}
 		total.addTransposes(countedTwice)
 	}
-	for n := between.cells.Least; n <= min(between.cells.Most, total.mostCells); n++ {
-		for moves, positions := range total.ofCells(n) {
+	if turned {
+		return total.each(lattice.Position.Transpose, visit)
+	}
+	return total.each(slices.Clone, visit)
+}
+
+// each visits the counts. asAsked turns an example.
+func (t *winTally) each(asAsked func(lattice.Position) lattice.Position, visit func(MoveCount) error) error {
+	for n := t.between.cells.Least; n <= min(t.between.cells.Most, t.mostCells); n++ {
+		for moves, positions := range t.ofCells(n) {
 			count := MoveCount{N: n, Moves: moves, Positions: positions}
 			if positions == 0 {
 				continue
 			}
-			if smallest := total.smallest[moves]; smallest.cells == n {
-				count.Example = total.box.Unrank(smallest.rank)
-			}
-			if turned && count.Example != nil {
-				count.Example = count.Example.Transpose()
+			if smallest := t.smallest[moves]; smallest.cells == n {
+				count.Example = asAsked(t.box.Unrank(smallest.rank))
 			}
 			if err := visit(count); err != nil {
 				return err

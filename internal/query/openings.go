@@ -15,13 +15,13 @@ import (
 // SolvedWidth returns the greatest width up to which every position is solved.
 func (e *Engine) SolvedWidth() int {
 	end := e.source.SolvedTo()
-	return sort.Search(e.box.Cols, func(c int) bool { return e.box.Size(e.box.Rows, c+1) > end })
+	return sort.Search(e.box.Width(), func(c int) bool { return e.box.OfWidth(c+1).Hi > end })
 }
 
 // whyNotWider explains a SolvedWidth that falls short of the box.
 func (e *Engine) whyNotWider(ctx context.Context, width int) error {
 	var covered lattice.RangeSet
-	next := e.box.Slices(0, e.box.Rows, width+1, width+1)
+	next := e.box.OfWidth(width + 1)
 	for info, err := range e.source.Segments(ctx, next) {
 		if err != nil {
 			return err
@@ -50,7 +50,7 @@ func (e *Engine) Openings(ctx context.Context, fewest int, visit func(Opening) e
 		return visitStored(stored, fewest, visit)
 	}
 	width := e.SolvedWidth()
-	if err := e.openings(ctx, e.box.Capped(width), width, fewest, visit); err != nil || width == e.box.Cols {
+	if err := e.openings(ctx, e.box.Capped(width), width, fewest, visit); err != nil || width == e.box.Width() {
 		return err
 	}
 	return e.whyNotWider(ctx, width)
@@ -63,6 +63,9 @@ func (e *Engine) OpeningsWithin(ctx context.Context, within lattice.Board, fewes
 
 // openings visits the rectangles of up to widest columns that fit within either way round.
 func (e *Engine) openings(ctx context.Context, within lattice.Board, widest, fewest int, visit func(Opening) error) error {
+	if e.isWalked(within) {
+		return e.diagramOpenings(ctx, within, widest, fewest, visit)
+	}
 	lengths, heights := within.Position(), within.Turned().Position()
 	cursor := e.cursor(ctx)
 	defer e.cursors.Put(cursor)

@@ -121,6 +121,9 @@ func parseSpan(text string, limit uint64) (Span, error) {
 // IsAll reports whether p sets no condition.
 func (p Pattern) IsAll() bool { return len(p.Rows) == 0 && !p.Closed && p.Cells == Span{} }
 
+// hasRows reports whether p sets a condition on rows.
+func (p Pattern) hasRows() bool { return len(p.Rows) > 0 || p.Closed }
+
 // WithinRows returns p for positions of at most so many rows.
 func (p Pattern) WithinRows(rows int) (Pattern, error) {
 	if len(p.least()) > rows {

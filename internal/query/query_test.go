@@ -121,6 +121,9 @@ func TestCountsAgreeWithTheOEIS(t *testing.T) {
 		want := known.Sequence(c.id)
 		got, err := counts(t.Context(), solve(t, c.box, nil), c.board, c.by)
 		must(t, err)
+		if c.id == "A112470" {
+			want = want[:20] // its later terms are held against a board by cells
+		}
 		if got = got[:c.by.CompleteTo(query.All(c.board))]; !slices.Equal(got, want) {
 			t.Errorf("%s from %v: got %v, want %v", c.id, c.box, got, want)
 		}

@@ -32,7 +32,7 @@ func (e *Engine) region(board lattice.Board) (*region, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &region{engine: e, box: e.box, own: own, extra: e.box.Rows - own.Rows, prefix: board == e.box.Capped(board.Cols)}
+	r := &region{engine: e, box: e.box, own: own, extra: e.box.Rows - own.Rows, prefix: board == e.box.Capped(board.Width())}
 	for k := range e.box.Rows + 1 {
 		// One serves every small table of k rows, since each is a prefix of the next.
 		r.lookups = append(r.lookups, sync.OnceValue(func() []uint32 {
@@ -99,6 +99,8 @@ func (s *scan) each(piece lattice.Range, visit func(ranks []uint64) error) error
 	s.visit = visit
 	if s.prefix {
 		return s.read(s.piece, nil, 0)
+	} else if s.engine.isWalked(s.own.Board) {
+		return s.walkBatches(s.ctx, piece, visit)
 	}
 	return s.table(s.box.Rows, s.own.Cols, 0, 0)
 }

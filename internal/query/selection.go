@@ -17,9 +17,13 @@ type Selection struct {
 // All selects every position of a board.
 func All(board lattice.Board) Selection { return Selection{Board: board} }
 
-// Envelope returns the part of the board that the selected positions lie under.
+// Envelope returns the part of the board that the selected positions lie under. A board
+// without rows stays whole.
 func (s Selection) Envelope() (lattice.Board, error) {
 	between, err := s.interval()
+	if !s.Board.HasRows() {
+		return s.Board, err
+	}
 	return between.most, err
 }
 
@@ -39,14 +43,24 @@ func (s Selection) interval() (interval, error) {
 		return interval{}, err
 	}
 	between := interval{least: s.Pattern.least(), most: s.Board, cells: s.Pattern.cells()}
+	if s.Board.Cells > 0 {
+		between.most = lattice.BoardOf(s.Board.Envelope())
+		between.cells.Most = min(between.cells.Most, s.Board.Cells)
+	}
 	if s.Pattern.IsAll() {
+		return between, nil
+	} else if err := s.checkSolid(ByCells); err != nil {
+		return between, err
+	} else if !s.Board.HasRows() && s.Board.MostCells() < between.cells.Least {
+		return between, failure.NotSolved("no position of %v has as many as %d cells", s.Board, between.cells.Least)
+	} else if s.Board.IsSolid() {
 		return between, nil
 	}
 	if need := s.Pattern.LeastBoard(); !s.Board.Holds(need) {
 		return between, failure.NotSolved("the pattern needs a board of at least %.80v, and this is %.80v", need, s.Board)
 	}
-	rows := s.Board.Position()
-	longest := s.Board.Cols
+	rows := between.most.Position()
+	longest := between.most.Cols
 	for row, length := range rows {
 		longest = min(longest, length, s.Pattern.row(row).Most, between.cells.Most/(row+1))
 		rows[row] = longest
@@ -89,8 +103,13 @@ func (i interval) symmetricPart() interval {
 
 // CompleteTo returns the greatest n up to which the board's size leaves no match out of a count.
 func (m Measure) CompleteTo(s Selection) int {
-	if m == ByWidth {
-		return s.Board.Cols
+	switch {
+	case m == ByWidth:
+		return s.Board.Width()
+	case s.Board.Cells > 0:
+		return math.MaxInt - 1 // its counts end where they would be incomplete
+	case s.Board.IsSolid():
+		return slices.Min(s.Board.Sides[:])
 	}
 	// A position misfits if it holds a rectangle that does, and so may its transpose.
 	fewest := math.MaxInt

@@ -98,7 +98,7 @@ func (c *Client) Answer(ctx context.Context, positions []lattice.Position) ([]qu
 			if len(request.Positions) == MaxBatch || len(request.Positions) > 0 && rows > maxBatchRows {
 				break
 			}
-			request.Positions = append(request.Positions, &pb.Position{Rows: PutRows(p)})
+			request.Positions = append(request.Positions, putPosition(p))
 		}
 		response, err := c.stub.Answer(ctx, request)
 		if err != nil {
@@ -126,7 +126,8 @@ func (c *Client) Openings(ctx context.Context, fewest int, visit func(query.Open
 		return c.explain(err)
 	}
 	return receive(c, stream, func(o *pb.OpeningsResponse) error {
-		return visit(query.Opening{Board: lattice.Board{Rows: Int(o.GetRows()), Cols: Int(o.GetCols())}, WinningMoves: moves(o.GetWinningMoves())})
+		board := lattice.Board{Rows: Int(o.GetRows()), Cols: Int(o.GetCols()), Sides: sides(o.GetSides())}
+		return visit(query.Opening{Board: board, WinningMoves: moves(o.GetWinningMoves())})
 	})
 }
 
@@ -169,7 +170,7 @@ func (c *Client) MoveCounts(
 		}
 		count := query.MoveCount{N: Int(r.GetN()), Moves: Int(r.GetMoves()), Positions: r.GetPositions()}
 		if r.GetExample() != nil {
-			count.Example = Rows(r.GetExample().GetRows())
+			count.Example = position(r.GetExample())
 		}
 		return visit(count)
 	})
@@ -183,14 +184,17 @@ func (c *Client) Export(ctx context.Context, s query.Selection, visit func(latti
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	rows, cols := sidesToAsk(s.Board)
-	stream, err := c.stub.Export(ctx, &pb.ExportRequest{Rows: rows, Cols: cols, Shape: PutShape(s.Board), Pattern: putPattern(s.Pattern)})
+	stream, err := c.stub.Export(ctx, &pb.ExportRequest{
+		Rows: rows, Cols: cols, Shape: PutShape(s.Board), Sides: PutSides(s.Board.Sides), Cells: uint32(s.Board.Cells),
+		Pattern: putPattern(s.Pattern),
+	})
 	if err != nil {
 		return c.explain(err)
 	}
 	return receive(c, stream, func(r *pb.ExportResponse) error {
 		for _, sent := range r.GetPositions() {
-			p := Rows(sent.GetRows())
-			if !s.Pattern.Matches(p) {
+			p := position(sent)
+			if !p.IsSolid() && !s.Pattern.Matches(p) {
 				continue // an older server ignores the pattern
 			}
 			if err := visit(p); err != nil {
@@ -218,7 +222,7 @@ func receive[T any](c *Client, stream grpc.ServerStreamingClient[T], visit func(
 	}
 }
 
-// sidesToAsk are zero for a shape, so that a server which knows of none refuses.
+// sidesToAsk are zero unless it is a rectangle, so that a server which knows of none refuses.
 func sidesToAsk(board lattice.Board) (rows, cols uint32) {
 	if !board.IsRectangle() {
 		return 0, 0
@@ -278,9 +282,3 @@ func Watching(ctx context.Context) context.Context {
 
 // IsWatching reports whether Watching has marked a call, here or at the client.
 func IsWatching(ctx context.Context) bool { return ctx.Value(watchingKey{}) != nil }
-
-func moves(received []*pb.Move) []lattice.Move {
-	return Map(received, func(m *pb.Move) lattice.Move {
-		return lattice.Move{Row: Int(m.GetRow()), Col: Int(m.GetCol())}
-	})
-}

@@ -32,7 +32,7 @@ func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*p
 	if n := len(request.GetPositions()); n > MaxBatch {
 		return nil, PutError(failure.Input("%d positions in one call, and the limit is %d", n, MaxBatch))
 	}
-	positions := Map(request.GetPositions(), func(p *pb.Position) lattice.Position { return Rows(p.GetRows()) })
+	positions := Map(request.GetPositions(), position)
 	var results []query.Result
 	var disputed string
 	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
@@ -52,7 +52,9 @@ func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*p
 func (s *queryServer) Openings(request *pb.OpeningsRequest, stream pb.Query_OpeningsServer) error {
 	return s.stream(stream, func(ctx context.Context, db query.Database) error {
 		return db.Openings(ctx, Int(request.GetMin()), func(o query.Opening) error {
-			return stream.Send(&pb.OpeningsResponse{Rows: uint32(o.Rows), Cols: uint32(o.Cols), WinningMoves: putMoves(o.WinningMoves)})
+			return stream.Send(&pb.OpeningsResponse{
+				Rows: uint32(o.Rows), Cols: uint32(o.Cols), Sides: PutSides(o.Sides), WinningMoves: putMoves(o.WinningMoves),
+			})
 		})
 	})
 }
@@ -73,7 +75,7 @@ func (s *queryServer) MoveCounts(moveRequest *pb.MoveCountsRequest, stream pb.Qu
 		return db.MoveCounts(ctx, selection(request), query.Measure(request.GetBy()), passed, func(c query.MoveCount) error {
 			response := &pb.MoveCountsResponse{N: uint32(c.N), Moves: uint32(c.Moves), Positions: c.Positions}
 			if c.Example != nil {
-				response.Example = &pb.Position{Rows: PutRows(c.Example)}
+				response.Example = putPosition(c.Example)
 			}
 			return stream.Send(response)
 		})
@@ -96,7 +98,7 @@ func (s *queryServer) Export(request *pb.ExportRequest, stream pb.Query_ExportSe
 	const rowsPerMessage = 1 << 14
 	message, rows := &pb.ExportResponse{}, 0
 	send := func(p lattice.Position) error {
-		message.Positions = append(message.Positions, &pb.Position{Rows: PutRows(p)})
+		message.Positions = append(message.Positions, putPosition(p))
 		rows += len(p)
 		if rows < rowsPerMessage {
 			return nil
@@ -130,6 +132,7 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 	}
 	return &pb.StatusResponse{
 		State: st.State, Rows: uint32(st.Rows), Cols: uint32(st.Cols), Shape: PutShape(st.Board),
+		Sides: PutSides(st.Sides), Cells: uint32(st.Cells),
 		Positions: st.Positions, PositionsDone: st.PositionsDone, PositionsUncollected: st.Uncollected,
 		Blocks: st.Blocks, BlocksDone: st.BlocksDone, Layers: uint32(st.Layers), LayersDone: uint32(st.LayersDone),
 		PositionsPerSecond: st.Rate, SecondsLeft: st.SecondsLeft, Waiting: st.Waiting,
@@ -157,8 +160,4 @@ func (s *queryServer) stream(stream grpc.ServerStream, ask func(context.Context,
 		}
 		return ask(asAllowed(stream.Context()), db)
 	}))
-}
-
-func putMoves(moves []lattice.Move) []*pb.Move {
-	return Map(moves, func(m lattice.Move) *pb.Move { return &pb.Move{Row: uint32(m.Row), Col: uint32(m.Col)} })
 }

@@ -28,5 +28,8 @@ func putPattern(p query.Pattern) *pb.Pattern {
 
 func countsRequest(s query.Selection, by query.Measure) *pb.CountsRequest {
 	rows, cols := sidesToAsk(s.Board)
-	return &pb.CountsRequest{Rows: rows, Cols: cols, Shape: PutShape(s.Board), Pattern: putPattern(s.Pattern), By: string(by), Progress: true}
+	return &pb.CountsRequest{
+		Rows: rows, Cols: cols, Shape: PutShape(s.Board), Sides: PutSides(s.Board.Sides), Cells: uint32(s.Board.Cells),
+		Pattern: putPattern(s.Pattern), By: string(by), Progress: true,
+	}
 }

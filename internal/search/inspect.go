@@ -35,7 +35,7 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 		return nil, err
 	}
 	r.Board = cmp.Or(r.Board, s.Identity.Board)
-	if r.Board == (lattice.Board{}) {
+	if r.Board.IsNone() {
 		return nil, failure.Input("%s %w: give a board, such as 8x10", cmp.Or(r.Store, r.Path), catalog.ErrNoDatabase)
 	}
 	box, err := r.BoxWithin(cmp.Or(s.Identity.Board, r.Board.Wide()))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"strings"
 
 	"github.com/dustin/go-humanize"
 
@@ -23,7 +24,9 @@ import (
 const DefaultPrefix = "chomp-"
 
 // DefaultPath returns the directory of a search that names none.
-func DefaultPath(board lattice.Board) string { return DefaultPrefix + board.Wide().String() }
+func DefaultPath(board lattice.Board) string {
+	return DefaultPrefix + strings.Replace(board.Wide().String(), ":", "-", 1)
+}
 
 // A Request asks for a board to be solved in a directory. Its zero numbers stand
 // for the defaults.
@@ -145,19 +148,26 @@ func (r Request) BoxWithin(stored lattice.Board) (*lattice.Box, error) {
 	wide := r.Board.Wide()
 	switch {
 	case stored.Holds(wide):
-		return lattice.NewBox(stored.Capped(wide.Cols))
+		return lattice.NewBox(stored.Capped(wide.Width()))
 	case stored.Holds(wide.Turned()):
 		return lattice.NewBox(stored.Capped(wide.Rows))
 	case stored.SharesRanks(wide):
 		return lattice.NewBox(wide)
 	}
 	widenings, flags := "boards with "+notation.Plural(uint64(stored.Rows), "row"), "--db"
-	if !stored.IsRectangle() || !wide.IsRectangle() {
+	switch {
+	case stored.IsSolid():
+		widenings = fmt.Sprintf("boxes of %d x %d x n", stored.Sides[0], stored.Sides[1])
+	case !stored.IsRectangle() || wide.Shape != "":
 		widenings = fmt.Sprintf("a shape that is %v when cut to %s", stored, notation.Plural(uint64(stored.Cols), "column"))
 	}
 	if r.Store != "" {
 		flags += " and --store"
 	}
-	return nil, failure.Input("%s holds %v, which cannot answer for %v, and can only be widened to %s: use another %s",
-		cmp.Or(r.Store, r.Path), stored, r.Board, widenings, flags)
+	limit := "can only be widened to " + widenings
+	if stored.Cells > 0 {
+		limit = "cannot be widened"
+	}
+	return nil, failure.Input("%s holds %v, which cannot answer for %v, and %s: use another %s",
+		cmp.Or(r.Store, r.Path), stored, r.Board, limit, flags)
 }

@@ -10,9 +10,9 @@ import (
 // A Result describes a solved board, as it was asked for.
 type Result struct {
 	lattice.Board
-	Shape lattice.Position `json:"shape"` // also of a rectangle
+	Shape lattice.Position `json:"shape,omitempty"` // also of a rectangle
 	query.Totals
-	WinningMoves   []lattice.Move `json:"winning_moves"`
+	WinningMoves   []lattice.Move `json:"winning_moves,omitzero"` // a board by cells has no first position
 	Blocks         uint64         `json:"blocks"`
 	BlocksComputed uint64         `json:"blocks_computed"` // by this run
 	Layers         int            `json:"layers"`
@@ -23,11 +23,11 @@ type Result struct {
 // for Engine.Totals.
 func (s *Setup) Result(ctx context.Context, db *query.Engine, passed func(positions uint64)) (Result, error) {
 	board := s.Request.Board
-	result := Result{Board: board, Shape: board.Position(), Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers()}
+	result := Result{Board: board, Shape: board.RowLengths(), Blocks: s.Plan.Blocks(), Layers: s.Plan.Layers()}
 	var err error
 	result.Totals, err = db.Totals(ctx, board, passed)
-	if err != nil {
-		return Result{}, err
+	if err != nil || board.Cells > 0 {
+		return result, err
 	}
 	answers, err := db.Answer(ctx, []lattice.Position{board.Position()})
 	if err != nil {

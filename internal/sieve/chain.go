@@ -27,8 +27,11 @@ const (
 
 // Chained reports whether the blocks of a plan are runs of whole slices, on a board
 // that is long enough for neighbouring slices to be of a size. One kernel then
-// computes them all, on up to Lanes threads.
+// computes them all, on up to Lanes threads. So it does on any board without rows.
 func Chained(box *lattice.Box, blockSize uint64) bool {
+	if !box.HasRows() {
+		return true
+	}
 	slice := box.Size(box.Rows-1, box.Cols)
 	long := InStrips(box) || box.Rows > 3 && box.Cols >= 7*box.Rows && slice >= fewestSharedBits
 	return long && blockSize >= slice

@@ -26,6 +26,7 @@
 // Where all blocks are runs of whole slices, nothing is gathered, and threads
 // follow one another through the first row's shadow (chain.go). Three to five rows
 // then keep their shadows in strips, most of which a scan can skip (strip.go).
+// Boards of three dimensions, and by cells, are always such chains (diagram.go).
 package sieve
 
 import (
@@ -89,6 +90,7 @@ type Kernel struct {
 	chainPlan *lattice.Plan // if the expected blocks are Chained
 	threads   int
 	chain     *chain
+	wave      *wave // in its place, unless the board HasRows
 }
 
 // A level serves the tables that have k rows. Only one is in progress at a time.
@@ -116,6 +118,9 @@ type view struct {
 
 // New returns a kernel for the blocks of a box, on a supported instruction set.
 func New(box *lattice.Box, use isa.Set) *Kernel {
+	if !box.HasRows() {
+		return newWaveKernel(box, use)
+	}
 	s := &Kernel{box: box, use: use, tileBits: blockTileBits, windowBits: defaultWindowBits, levels: make([]level, box.Rows+1)}
 	s.emptyRow.reserve(uint64(max(box.Rows, box.Cols)) + 1)
 	s.tails = make([][]uint64, box.Limit(box.Rows-1))

@@ -20,7 +20,8 @@ type carried struct {
 // leadsTo reports whether the shadow serves a block. What was found must be what
 // is stored, so that a block stays a function of stored results.
 func (c carried) leadsTo(ctx context.Context, next lattice.Block, finder segment.Finder) bool {
-	if c.found.Len() == 0 || next.First != c.block.Last+1 || !slices.Equal(next.Head, c.block.Head) {
+	follows := next.First == c.block.Last+1 && slices.Equal(next.Head, c.block.Head) || next.Ranks.Lo == c.found.Hi
+	if c.found.Len() == 0 || !follows {
 		return false
 	}
 	stored, err := finder.Find(ctx, c.found.Lo)
@@ -45,7 +46,12 @@ func (s *Kernel) Segment(ctx context.Context, block lattice.Block, finder segmen
 		progress = func(uint64) {}
 	}
 	carry, compute := s.carried.leadsTo(ctx, block, finder), s.tiled
-	if s.chainPlan != nil && len(block.Head) == 0 {
+	if !s.box.HasRows() {
+		if s.wave == nil {
+			s.wave = newWave(s)
+		}
+		compute = s.wave.segment
+	} else if s.chainPlan != nil && len(block.Head) == 0 {
 		if s.chain == nil {
 			s.chain = newChain(s)
 		}

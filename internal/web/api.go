@@ -113,12 +113,18 @@ func position(db query.Database, r *http.Request, parameters url.Values) (any, e
 
 // admit refuses a tall position that cannot fit the database, before its rows take memory.
 func admit(ctx context.Context, db query.Database, text string, bounds lattice.Board) error {
-	if bounds.Rows <= fewRows {
+	numbers := max(bounds.Rows, bounds.Sides[0]*bounds.Sides[1])
+	if numbers <= fewRows {
 		return nil
 	}
 	status, err := db.Status(ctx)
-	if err != nil || (lattice.Board{Rows: status.Rows, Cols: status.Cols}).HoldsEitherWay(bounds) {
+	switch {
+	case err != nil:
 		return err
+	case status.IsSolid() && numbers <= status.Sides.Cells():
+		return nil
+	case lattice.Board{Rows: status.Rows, Cols: status.Cols}.HoldsEitherWay(bounds):
+		return nil
 	}
 	return failure.NotSolved("%s is not solved: it needs a box of %v, and the database is %v", notation.Quote(text), bounds, status.Board)
 }
@@ -140,7 +146,7 @@ func (s *site) openings(db query.Database, r *http.Request, parameters url.Value
 	}
 	list := []query.Opening{}
 	for _, o := range all.boards {
-		if o.Cols < narrowest || o.Cols > widest || len(o.WinningMoves) < fewest {
+		if o.Width() < narrowest || o.Width() > widest || len(o.WinningMoves) < fewest {
 			continue
 		} else if len(list) == maxListed {
 			return nil, failure.Input("the list has more than the limit of %s boards: narrow it with min, min_cols or max_cols", notation.Count(maxListed))

@@ -39,6 +39,7 @@ type (
 		Enum       []string
 		Required   []string
 		Items      *schema
+		OneOf      []schema
 		Properties map[string]schema
 	}
 )
@@ -121,6 +122,11 @@ func TestOpenAPIDescribesTheResponses(t *testing.T) {
 func (spec specification) holdValue(t *testing.T, where string, s schema, value any) {
 	t.Helper()
 	s = spec.resolve(s)
+	for _, choice := range s.OneOf {
+		if _, isList := value.([]any); isList == (choice.Type == "array") {
+			s = choice
+		}
+	}
 	fits := false
 	switch value := value.(type) {
 	case string:
@@ -162,8 +168,8 @@ func TestOpenAPINamesEveryField(t *testing.T) {
 	} {
 		var all, required []string
 		for _, field := range reflect.VisibleFields(reflect.TypeOf(sample)) {
-			if name == "Opening" && field.Name == "Shape" {
-				continue // its board is a rectangle, which has none
+			if name == "Opening" && (field.Name == "Shape" || field.Name == "Cells") {
+				continue // its board is a rectangle or a box, which has neither
 			}
 			if key, options, _ := strings.Cut(field.Tag.Get("json"), ","); key != "" && key != "-" {
 				if all = append(all, key); options == "" {

@@ -44,7 +44,7 @@ func listOpenings(ctx context.Context, db query.Database, status query.Status) (
 	list := &openingList{status: status}
 	err := db.Openings(ctx, 0, func(o query.Opening) error {
 		list.boards = append(list.boards, o)
-		list.width = max(list.width, o.Cols)
+		list.width = max(list.width, o.Width())
 		return nil
 	})
 	if err != nil && kindOf(err) != notSolved {
@@ -66,6 +66,8 @@ func (l *openingList) describes(now query.Status) bool {
 func (l *openingList) overtaken(ctx context.Context, db query.Database) bool {
 	if l.unfinished == nil {
 		return false
+	} else if l.status.Cells > 0 {
+		return true // no one position tells, and the list is short
 	}
 	_, err := query.AnswerOne(ctx, db, l.status.Capped(l.width+1).Position())
 	return !errors.Is(err, failure.ErrNotSolved)

@@ -100,7 +100,7 @@ func TestRequests(t *testing.T) {
 		{"/v1/positions/3,2,0?notation=counts-tallest-first", 200, `[5,5,3]`},
 		{"/v1/positions/", 400, "it is empty"},
 		{"/v1/positions/3,5", 400, "did you mean 5,3"},
-		{"/v1/positions/5/3", 400, "not a whole number"},
+		{"/v1/positions/5/3.5", 400, "not a whole number"},
 		{"/v1/positions/%ff", 400, "not a whole number"},
 		{"/v1/positions/5^1000001", 400, "the limit is 1,000,000"},
 		{"/v1/positions/5?notation=columns", 400, "choose rows or counts"},

@@ -24,6 +24,8 @@ var (
 	peerLimit  = flag.Uint64("peer-max-positions", 50_000_000_000, "the most positions that the peer is given on more than three rows")
 	runs       = flag.Int("runs", 3, "runs of each chomp on a board, of which the median counts; one only if any takes 15 s")
 	shapes     = flag.Bool("shapes", true, "also time shapes beside rectangles")
+	diagrams   = flag.String("diagrams", "3x3x28,cells:95,5x5x5,3x3x36", "the boards of three dimensions, and by cells, to solve")
+	sketch     = flag.String("sketch", "", "a solver to compare those with, which takes A B C or cells N")
 	clusterRun = flag.String("cluster", "10x42", "the board to solve on two worker processes too; none if empty")
 	traffic    = flag.String("traffic", "20x20", "the board on which to count a store's traffic; none if empty")
 )
@@ -48,6 +50,11 @@ func main() {
 	fmt.Printf("%s\n%s", speed, size)
 	if *shapes {
 		if err := compareShapes(); err != nil {
+			log.Fatal(err)
+		}
+	}
+	if *diagrams != "" {
+		if err := compareDiagrams(); err != nil {
 			log.Fatal(err)
 		}
 	}
@@ -81,14 +88,17 @@ func beside(theirs, ours measurement) string {
 	return seconds(theirs.seconds) + " | " + ratio(theirs.seconds, ours.seconds)
 }
 
+// An estimate is what plan prints.
+type estimate struct {
+	Positions uint64  `json:"positions"`
+	Disk      float64 `json:"disk_bytes"`
+	Memory    float64 `json:"memory_bytes"`
+	CPU       float64 `json:"cpu_seconds"`
+	Seconds   float64 `json:"seconds"`
+}
+
 func measureBoard(board lattice.Board) (speedRow, sizeRow string, err error) {
-	var plan struct {
-		Positions uint64  `json:"positions"`
-		Disk      float64 `json:"disk_bytes"`
-		Memory    float64 `json:"memory_bytes"`
-		CPU       float64 `json:"cpu_seconds"`
-		Seconds   float64 `json:"seconds"`
-	}
+	var plan estimate
 	if _, err := measure(&plan, *chomp, "plan", board.String(), "--json"); err != nil {
 		return "", "", err
 	}

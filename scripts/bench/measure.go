@@ -87,17 +87,18 @@ func solver(program, board string, flags ...string) func() (measurement, error) 
 // search measures a verb that makes a database, and checks its digest.
 func search(program, db string, args []string) (measurement, error) {
 	var result struct {
-		Rows, Cols int
-		Shape      lattice.Position // not from a release that knows of none
-		Positions  uint64           `json:"positions"`
-		PPositions uint64           `json:"p_positions"`
-		Digest     string           `json:"digest"`
+		Rows, Cols, Cells int
+		Sides             lattice.Sides
+		Shape             lattice.Position // not from a release that knows of none
+		Positions         uint64           `json:"positions"`
+		PPositions        uint64           `json:"p_positions"`
+		Digest            string           `json:"digest"`
 	}
 	m, err := measure(&result, program, append(args, "--db", db, "--json")...)
 	if err != nil {
 		return m, err
 	}
-	board := lattice.Board{Rows: result.Rows, Cols: result.Cols}
+	board := lattice.Board{Rows: result.Rows, Cols: result.Cols, Sides: result.Sides, Cells: result.Cells}
 	if result.Shape != nil {
 		board = lattice.BoardOf(result.Shape)
 	}
@@ -117,7 +118,20 @@ func search(program, db string, args []string) (measurement, error) {
 }
 
 func checkKnown(board lattice.Board, digest string, pPositions uint64) error {
-	for _, want := range known.Boxes() {
+	if terms := known.Sequence("A112470"); 0 < board.Cells && board.Cells <= len(terms) {
+		var want uint64
+		for _, term := range terms[:board.Cells] {
+			want += term
+		}
+		if want != pPositions {
+			return fmt.Errorf("%v has %d P-positions, and the known answer is %d", board, pPositions, want)
+		}
+	}
+	boxes := known.Boxes()
+	for _, solid := range known.Solids() {
+		boxes = append(boxes, solid.Box)
+	}
+	for _, want := range boxes {
 		if want.Board == board.Wide() && (want.Digest != digest || want.PPositions != pPositions) {
 			return fmt.Errorf("%v has digest %s and %d P-positions, and the known answer is %+v", board, digest, pPositions, want)
 		}

@@ -92,7 +92,7 @@ func gather(ctx context.Context) (e evidence, err error) {
 	for _, o := range thin {
 		moves := make([]lattice.Move, len(o.WinningMoves))
 		for i, m := range o.WinningMoves {
-			moves[i] = lattice.Move(m)
+			moves[i] = lattice.Move{Row: m.Row, Col: m.Col}
 		}
 		e[lattice.Board{Rows: o.Rows, Cols: o.Cols}] = moves
 	}

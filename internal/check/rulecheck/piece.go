@@ -17,6 +17,9 @@ type Piece struct {
 // Pieces cuts the box into pieces of at most limit ranks, and yields those that are
 // wholly stored. stored counts the ranks of a range that are.
 func (b *Box) Pieces(limit uint64, stored func(lo, hi uint64) uint64) iter.Seq[Piece] {
+	if b.hasStacks() {
+		return func(yield func(Piece) bool) { b.cutStacks(nil, limit, stored, yield) }
+	}
 	var cut func(fixed []int, longest int, yield func(Piece) bool) bool
 	cut = func(fixed []int, longest int, yield func(Piece) bool) bool {
 		row, lo := len(fixed), b.rank(fixed)
@@ -55,6 +58,9 @@ type Checker struct {
 	// The latest P-position: its rows, and how much of its offset lies above each.
 	lengths []int
 	starts  []uint64
+
+	origin uint64   // of a piece of stacks
+	ranks  []uint64 // and the P ranks last read for it
 }
 
 // NewChecker returns a Checker, for one goroutine.
@@ -71,6 +77,24 @@ func (c *Checker) Check(p Piece, report Report) error {
 	if p.Lo == 0 {
 		c.mark(0) // whoever is handed the empty board has won
 	}
+	check := c.checkRows
+	if c.box.hasStacks() {
+		check = c.checkStacks
+	}
+	if err := check(p, report); err != nil {
+		return err
+	}
+	for i, word := range c.wins {
+		for unmarked := ^word; unmarked != 0; unmarked &= unmarked - 1 {
+			report(FalseN, p.Lo+uint64(i*64+bits.TrailingZeros64(unmarked)))
+		}
+	}
+	return nil
+}
+
+// checkRows marks the positions that have a move to a stored P-position. It reports the
+// stored ones among them, and marks the rest of those too.
+func (c *Checker) checkRows(p Piece, report Report) error {
 	for row, n := range p.fixed {
 		for left := range n {
 			if err := c.undoBite(p, row, left); err != nil {
@@ -81,7 +105,7 @@ func (c *Checker) Check(p Piece, report Report) error {
 
 	clear(c.lengths)
 	clear(c.starts)
-	err := c.store.Each(p.Lo, p.Hi, func(ranks []uint64) {
+	return c.store.Each(p.Lo, p.Hi, func(ranks []uint64) {
 		for _, rank := range ranks {
 			offset := rank - p.Lo
 			if c.wins[offset/64]>>(offset%64)&1 != 0 {
@@ -91,15 +115,6 @@ func (c *Checker) Check(p Piece, report Report) error {
 			c.undoOwnBites(p, offset)
 		}
 	})
-	if err != nil {
-		return err
-	}
-	for i, word := range c.wins {
-		for unmarked := ^word; unmarked != 0; unmarked &= unmarked - 1 {
-			report(FalseN, p.Lo+uint64(i*64+bits.TrailingZeros64(unmarked)))
-		}
-	}
-	return nil
 }
 
 func (c *Checker) mark(offset uint64) { c.wins[offset/64] |= 1 << (offset % 64) }

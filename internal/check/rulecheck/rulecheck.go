@@ -43,6 +43,10 @@ type Box struct {
 	// before[row][n] counts the ways to fill this row and those below it so that
 	// this one has fewer than n cells. A rank is the sum of one entry for each row.
 	before [][]uint64
+
+	// A board without rows has these in their place (stacks.go).
+	all   ways
+	sides [3]int // of three dimensions
 }
 
 // NewBox returns the Box of the board with these row lengths, whose ranks fit 63 bits.
@@ -67,7 +71,22 @@ func (b *Box) fillings(row, n int) uint64 {
 
 // SquareRanks returns how many ranks, from 0, may have their transposes in the box.
 // In a rectangle they all have.
-func (b *Box) SquareRanks() uint64 { return b.fillings(0, min(b.rows, b.cols)) }
+func (b *Box) SquareRanks() uint64 {
+	switch {
+	case !b.hasStacks():
+		return b.fillings(0, min(b.rows, b.cols))
+	case b.sides[0] != b.sides[1]:
+		return b.all.before[min(b.sides[1], b.sides[2])+1]
+	}
+	return b.ranks()
+}
+
+func (b *Box) ranks() uint64 {
+	if b.hasStacks() {
+		return b.all.count()
+	}
+	return b.fillings(0, b.cols)
+}
 
 func (b *Box) holds(position []int) bool {
 	for row, n := range position {
@@ -85,8 +104,11 @@ func (b *Box) rank(position []int) (rank uint64) {
 	return rank
 }
 
-// Position returns the row lengths of a rank.
+// Position returns the row lengths of a rank, or its heights row by row.
 func (b *Box) Position(rank uint64) []int {
+	if b.hasStacks() {
+		return b.stacksOf(rank)
+	}
 	position := make([]int, b.rows)
 	for row, before := range b.before {
 		position[row] = sort.Search(b.limits[row], func(n int) bool { return before[n+1] > rank })

@@ -50,9 +50,22 @@ func (b *Box) NewSampler(store Store, report Report) *Sampler {
 
 // Add checks the position of a rank above 0, now or at a later Flush.
 func (s *Sampler) Add(rank uint64) error {
-	b, position := s.box, s.box.Position(rank)
 	s.samples = append(s.samples, sample{rank: rank})
 	s.ask(itself, rank)
+	if s.box.hasStacks() {
+		s.askAroundStacks(rank)
+	} else {
+		s.askAroundRows(rank)
+	}
+	if len(s.lookups) < lookupsAtOnce {
+		return nil
+	}
+	return s.Flush()
+}
+
+// askAroundRows asks for the children of a position, and for its transpose.
+func (s *Sampler) askAroundRows(rank uint64) {
+	b, position := s.box, s.box.Position(rank)
 	heights := make([]int, 0, b.rows)
 	for left, height := 0, b.rows; left < position[0]; left++ {
 		for position[height-1] <= left {
@@ -68,10 +81,6 @@ func (s *Sampler) Add(rank uint64) error {
 	if b.holds(heights) {
 		s.ask(transpose, b.rank(heights))
 	}
-	if len(s.lookups) < lookupsAtOnce {
-		return nil
-	}
-	return s.Flush()
 }
 
 func (s *Sampler) ask(role uint8, rank uint64) {
@@ -132,7 +141,7 @@ func (s *Sampler) judge(each sample) {
 func (s *Sampler) sortLookups() {
 	const digitBits = 11
 	s.sorted = slices.Grow(s.sorted[:0], len(s.lookups))[:len(s.lookups)]
-	for shift := 0; shift < bits.Len64(s.box.fillings(0, s.box.cols)); shift += digitBits {
+	for shift := 0; shift < bits.Len64(s.box.ranks()); shift += digitBits {
 		var next [1 << digitBits]int
 		for _, l := range s.lookups {
 			next[l.rank>>shift%(1<<digitBits)]++

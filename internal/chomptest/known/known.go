@@ -29,6 +29,32 @@ func Boxes() []Box {
 	return boxes
 }
 
+// A Solid is the totals and the winning openings of a box of three dimensions.
+type Solid struct {
+	Box
+	WinningMoves []lattice.Move
+}
+
+// Solids returns the boxes of three dimensions that are known.
+func Solids() []Solid {
+	var solids []Solid
+	for _, f := range records("boxes-3d.tsv") {
+		solid := Solid{Box: Box{lattice.Board{Sides: triple(f[0], "x")}, number(f[1]), number(f[2]), f[3]}}
+		for cell := range strings.FieldsSeq(f[4]) {
+			solid.WinningMoves = append(solid.WinningMoves, lattice.Move{Cell: triple(cell, ",")})
+		}
+		solids = append(solids, solid)
+	}
+	return solids
+}
+
+func triple(text, separator string) (numbers [3]int) {
+	for i, part := range strings.Split(text, separator) {
+		numbers[i] = int(number(part))
+	}
+	return numbers
+}
+
 // Totals returns the totals of one of the Boxes.
 func Totals(rows, cols int) Box {
 	for _, box := range Boxes() {

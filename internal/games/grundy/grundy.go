@@ -5,13 +5,8 @@ package grundy
 import (
 	"context"
 
-	"github.com/chomp-cluster/chomp/internal/games/engine"
-	"github.com/chomp-cluster/chomp/internal/games/poset"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 )
-
-// maxSparsePositions bounds the time that the engine may take on one position.
-const maxSparsePositions = 100_000_000
 
 // Options bounds and watches a computation.
 type Options struct {
@@ -20,19 +15,6 @@ type Options struct {
 	// Progress, if not nil, is told now and then how many positions have their
 	// value. The answer may come before all do. Calls do not overlap.
 	Progress func(done, total uint64)
-}
-
-// byEngine refuses quickly, as bad input, if p holds more than limit positions.
-func byEngine(ctx context.Context, p lattice.Position, limit uint64, options Options) (int, error) {
-	diagram, err := poset.Diagram(p)
-	if err != nil {
-		return 0, err
-	}
-	solution, err := diagram.Solve(ctx, engine.Config{Convention: engine.Misere, MaxPositions: limit, Progress: options.Progress})
-	if err != nil {
-		return 0, err
-	}
-	return int(solution.Answer().Grundy), nil
 }
 
 // A Table holds the value of the r x c rectangle at [r-1][c-1].

@@ -43,7 +43,7 @@ func TestEveryMethodFollowsTheDefinition(t *testing.T) {
 		p := box.Unrank(ranks[i])
 		values := []int{got}
 		if i%7 == 0 || len(p) == 1 || p[1] == 1 {
-			values = append(values, chomptest.Value(byEngine(t.Context(), p, 1e6, roomy)), chomptest.Value(Value(t.Context(), p, roomy)), chomptest.Value(Value(t.Context(), p.Transpose(), roomy)))
+			values = append(values, chomptest.Value(Value(t.Context(), p, roomy)), chomptest.Value(Value(t.Context(), p.Transpose(), roomy)))
 		}
 		if slices.Min(values) != want.value(p) || slices.Max(values) != want.value(p) {
 			t.Fatalf("%v: got %v, want %d", p, values, want.value(p))
@@ -114,6 +114,20 @@ func TestLongArmsNeedNoBox(t *testing.T) {
 	p := append(lattice.Position{40, 2}, slices.Repeat([]int{1}, 38)...) // 40x40 has too many ranks
 	if got, want := chomptest.Value(Value(t.Context(), p, roomy)), (definition{}).value(p); got != want {
 		t.Errorf("got %d, want %d", got, want)
+	}
+}
+
+func TestPassesUnderAShapeMayOverlap(t *testing.T) {
+	for _, shape := range []lattice.Position{{90, 30, 12, 9, 4, 4, 1, 1}, {60, 60, 60, 3, 3, 3, 1, 1, 1}} {
+		box := chomptest.Value(lattice.NewBox(lattice.BoardOf(shape)))
+		var ranks []uint64
+		for rank := uint64(1); rank < box.Ranks().Hi; rank += 9973 {
+			ranks = append(ranks, rank)
+		}
+		want := chomptest.Value(byPasses(t.Context(), box, ranks, 1, nil))
+		if !slices.Equal(chomptest.Value(byPasses(t.Context(), box, ranks, 3, nil)), want) {
+			t.Errorf("%v: three threads disagree with one", shape)
+		}
 	}
 }
 

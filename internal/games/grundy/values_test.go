@@ -49,11 +49,12 @@ func TestManyValuesFollowTheDefinition(t *testing.T) {
 }
 
 func TestBoxesShareASearchOnlyWhereThatSavesWork(t *testing.T) {
-	byBounds := map[lattice.Board][]question{}
+	var questions []question
 	for _, sides := range [][2]int{{3, 200}, {3, 150}, {2, 90}, {12, 12}, {5, 9}} {
-		byBounds[lattice.Board{Rows: sides[0], Cols: sides[1]}] = make([]question, 1)
+		box := chomptest.Box(t, sides[0], sides[1])
+		questions = append(questions, question{position: box.Position(), under: box.Positions()})
 	}
-	searches := planSearches(byBounds, Options{Threads: 1, Memory: 1 << 30})
+	searches := planSearches(questions, Options{Threads: 1, Memory: 1 << 30})
 	if len(searches) != 2 || len(searches[0].questions) != 2 || len(searches[1].questions) != 3 {
 		t.Errorf("want 12x12 and 3x200, got %d searches", len(searches))
 	}

@@ -38,18 +38,15 @@ func (g Game) WinningMoves() []lattice.Move {
 func Games(ctx context.Context, positions []lattice.Position, withLines bool, memory uint64) ([]Game, error) {
 	games := make([]Game, len(positions))
 	var union lattice.Position
-	apart := 0
+	var apart uint64
 	for i, p := range positions {
 		t, err := newTable(p, memory)
 		if err != nil {
 			games[i].Err = err
 			continue
 		}
-		apart += t.positions
-		union = append(union, p[min(len(union), len(p)):]...)
-		for row, length := range p {
-			union[row] = max(union[row], length)
-		}
+		apart += t.Positions()
+		union = union.Union(p)
 	}
 	shared, _ := newTable(union, memory) // nil if it is too large
 	for i, p := range positions {
@@ -57,7 +54,7 @@ func Games(ctx context.Context, positions []lattice.Position, withLines bool, me
 			continue
 		}
 		t := shared
-		if t == nil || t.positions > apart {
+		if t == nil || t.Positions() > apart {
 			t, _ = newTable(p, memory) // it fitted above
 		}
 		if t.plies == nil {
@@ -71,8 +68,8 @@ func Games(ctx context.Context, positions []lattice.Position, withLines bool, me
 }
 
 func (t *table) game(p lattice.Position, withLine bool) Game {
-	game := Game{Plies: int(t.plies[t.rank(p)]), Wins: []Win{}}
-	eaten := make([]int, p[0])
+	game := Game{Plies: int(t.plies[t.Rank(p)]), Wins: []Win{}}
+	eaten := make([]uint64, p[0])
 	t.eachChild(p, eaten, func(move lattice.Move, child uint32) {
 		if child%2 == 0 {
 			game.Wins = append(game.Wins, Win{move, int(child) + 1})

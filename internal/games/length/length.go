@@ -11,7 +11,6 @@ import (
 	"context"
 	"runtime/debug"
 	"slices"
-	"sort"
 
 	"github.com/dustin/go-humanize"
 
@@ -28,27 +27,21 @@ const (
 
 // A table holds the length of every position under a shape.
 type table struct {
-	// A rank is the sum of terms[row][length] over the rows, which gives dictionary order.
-	terms     [][]int
-	positions int
-	plies     []uint32 // by rank; nil until it is solved
+	*lattice.Box
+	plies []uint32 // by rank; nil until it is solved
 }
 
-// newTable ranks the positions under a shape. It refuses one whose table would not fit the memory.
+// newTable refuses a shape whose table would not fit the memory.
 func newTable(shape lattice.Position, memory uint64) (*table, error) {
-	t := &table{terms: make([][]int, len(shape))}
-	below := []int{0, 1} // the terms of a row that must be empty
-	for row, longest := range slices.Backward(shape) {
-		terms := make([]int, longest+2)
-		for length := range longest + 1 {
-			terms[length+1] = terms[length] + below[min(length+1, len(below)-1)]
-			if uint64(terms[length+1]) > memory/bytesPerPosition {
-				return nil, tooLarge(shape, memory)
-			}
-		}
-		t.terms[row], t.positions, below = terms, terms[longest+1]-1, terms
+	if shape.IsSolid() {
+		return nil, failure.Input("%s has three dimensions, and a game's length is found only in two",
+			notation.Quote(notation.Format(shape)))
 	}
-	return t, nil
+	box, err := lattice.NewBox(lattice.BoardOf(shape))
+	if err != nil || box.Ranks().Hi > memory/bytesPerPosition {
+		return nil, tooLarge(shape, memory)
+	}
+	return &table{Box: box}, nil
 }
 
 func tooLarge(p lattice.Position, memory uint64) error {
@@ -56,47 +49,29 @@ func tooLarge(p lattice.Position, memory uint64) error {
 		notation.Quote(notation.Format(p)), notation.Count(memory/bytesPerPosition), humanize.IBytes(memory))
 }
 
-func (t *table) rank(p lattice.Position) (rank int) {
-	for row, length := range p {
-		rank += t.terms[row][length]
-	}
-	return rank
-}
-
-// unrank overwrites into.
-func (t *table) unrank(rank int, into lattice.Position) lattice.Position {
-	p := into[:0]
-	for row := 0; rank > 0; row++ {
-		length := sort.SearchInts(t.terms[row], rank+1) - 1
-		p = append(p, length)
-		rank -= t.terms[row][length]
-	}
-	return p
-}
-
 func (t *table) solve(ctx context.Context) error {
-	if t.positions > manyPositions {
+	if t.Positions() > manyPositions {
 		debug.FreeOSMemory()
 	}
-	t.plies = make([]uint32, t.positions+1)
-	var p lattice.Position
-	var eaten []int
-	for rank := 1; rank <= t.positions; rank++ {
+	t.plies = make([]uint32, t.Ranks().Hi)
+	walker := t.Walker()
+	var eaten []uint64
+	for rank := uint64(1); rank < uint64(len(t.plies)); rank++ {
 		if t.plies[rank] != 0 {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		p = t.unrank(rank, p)
-		eaten = append(eaten[:0], make([]int, p[0])...)
+		p := walker.At(rank)
+		eaten = append(eaten[:0], make([]uint64, p[0])...)
 		var plies uint32
 		t.eachChild(p, eaten, func(_ lattice.Move, child uint32) { plies = max(plies, child+1) })
 		t.plies[rank] = plies
 		// A bite leaves its row shorter than the one above, or is in the first.
-		for row := range min(len(p)+1, len(t.terms)) {
+		for row := range min(len(p)+1, t.Rows) {
 			if row == 0 {
-				t.offerWin(p, 0, len(t.terms[0]), rank, plies+1)
+				t.offerWin(p, 0, t.Cols, rank, plies+1)
 			} else if rowLength(p, row) < p[row-1] {
 				t.offerWin(p, row, p[row-1], rank, plies+1)
 			}
@@ -114,10 +89,10 @@ func rowLength(p lattice.Position, row int) int {
 
 // eachChild visits every bite but the poison, from the last cell to the first, with the
 // length of what it leaves. eaten must be a zero for each column.
-func (t *table) eachChild(p lattice.Position, eaten []int, visit func(lattice.Move, uint32)) {
-	rank := t.rank(p)
+func (t *table) eachChild(p lattice.Position, eaten []uint64, visit func(lattice.Move, uint32)) {
+	rank := t.Rank(p)
 	for row, length := range slices.Backward(p) {
-		terms := t.terms[row]
+		terms := t.Terms(row)
 		for col := length - 1; col >= 0 && row+col > 0; col-- {
 			eaten[col] += terms[length] - terms[col]
 			visit(lattice.Move{Row: row + 1, Col: col + 1}, t.plies[rank-eaten[col]])
@@ -128,9 +103,9 @@ func (t *table) eachChild(p lattice.Position, eaten []int, visit func(lattice.Mo
 // offerWin gives a win in so many plies to the parents of a P-position that are longer
 // in this row, by up to longest, and in any of the rows of the same length below it.
 // The rank is that of p with the rows above this one already lengthened.
-func (t *table) offerWin(p lattice.Position, row, longest, rank int, plies uint32) {
-	terms, cut := t.terms[row], rowLength(p, row)
-	more := row+1 < len(t.terms) && rowLength(p, row+1) == cut
+func (t *table) offerWin(p lattice.Position, row, longest int, rank uint64, plies uint32) {
+	terms, cut := t.Terms(row), rowLength(p, row)
+	more := row+1 < t.Rows && rowLength(p, row+1) == cut
 	for length := cut + 1; length <= min(longest, len(terms)-2); length++ {
 		parent := rank + terms[length] - terms[cut]
 		if known := t.plies[parent]; known == 0 || plies < known {

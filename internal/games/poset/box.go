@@ -65,25 +65,3 @@ func Box(sides []int) (*Poset[Cell], error) {
 	}
 	return box, nil
 }
-
-// Diagram returns the cells of a position of two-dimensional Chomp, by row and
-// then column.
-func Diagram(p lattice.Position) (*Poset[lattice.Move], error) {
-	if p.Cells() > MaxElements {
-		return nil, failure.Input("the position has more cells than the limit of %s", notation.Count(MaxElements))
-	}
-	diagram := &Poset[lattice.Move]{above: make([][]int, p.Cells())}
-	for row, length := range p {
-		for col := range length {
-			e := len(diagram.Elements)
-			diagram.Elements = append(diagram.Elements, lattice.Move{Row: row + 1, Col: col + 1})
-			if col+1 < length {
-				diagram.above[e] = append(diagram.above[e], e+1)
-			}
-			if row+1 < len(p) && col < p[row+1] {
-				diagram.above[e] = append(diagram.above[e], e+length)
-			}
-		}
-	}
-	return diagram, nil
-}

@@ -24,6 +24,9 @@ func bitesOf(source Source[query.Opening]) Source[bite] {
 		return source(func(o query.Opening) error {
 			for _, move := range o.WinningMoves {
 				eaten := (o.Rows - move.Row + 1) * (o.Cols - move.Col + 1)
+				if move.IsSolid() {
+					eaten = o.MostCells() - o.Position().Bite(move).Cells()
+				}
 				if err := visit(bite{o.Board, move, eaten}); err != nil {
 					return err
 				}

@@ -65,7 +65,7 @@ func Openings(w io.Writer, format string, source Source[query.Opening]) error {
 	case CSV:
 		// A spreadsheet would take (2,100) for a negative number, and 2:10 for a time.
 		return write(w, "rows,cols,winning_moves\n", source, func(line []byte, o query.Opening) []byte {
-			return fmt.Appendf(line, "%d,%d,%s", o.Rows, o.Cols, joinMoves("r%dc%d", o.WinningMoves))
+			return fmt.Appendf(line, "%d,%d,%s", o.Rows, o.Cols, joinMoves(cellName, o.WinningMoves))
 		})
 	default:
 		return write(w, "board      winning openings\n", source, func(line []byte, o query.Opening) []byte {
@@ -75,12 +75,20 @@ func Openings(w io.Writer, format string, source Source[query.Opening]) error {
 }
 
 // Moves writes a list as "(4,9) (5,6)", or "none".
-func Moves(moves []lattice.Move) string { return joinMoves("(%d,%d)", moves) }
+func Moves(moves []lattice.Move) string { return joinMoves(lattice.Move.String, moves) }
 
-func joinMoves(format string, moves []lattice.Move) string {
+// cellName writes a move as r4c9, or r2c2h9.
+func cellName(m lattice.Move) string {
+	if m.IsSolid() {
+		return fmt.Sprintf("r%dc%dh%d", m.Cell[0], m.Cell[1], m.Cell[2])
+	}
+	return fmt.Sprintf("r%dc%d", m.Row, m.Col)
+}
+
+func joinMoves(text func(lattice.Move) string, moves []lattice.Move) string {
 	words := make([]string, len(moves))
 	for i, m := range moves {
-		words[i] = fmt.Sprintf(format, m.Row, m.Col)
+		words[i] = text(m)
 	}
 	return cmp.Or(strings.Join(words, " "), "none")
 }
@@ -89,7 +97,7 @@ func joinMoves(format string, moves []lattice.Move) string {
 // of counts, those have a column for each height, and JSONL gains "counts".
 func Positions(w io.Writer, format string, style notation.Style, rows int, source Source[lattice.Position]) error {
 	if format == Parquet {
-		return writeParquet(w, style, rows, source)
+		return writeParquet(w, columnNames(style, rows), style.Fill, source)
 	}
 	numbers := make([]int, rows)
 	if format == JSONL {

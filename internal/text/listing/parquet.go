@@ -22,20 +22,21 @@ const (
 	parquetBatch = 512
 )
 
-// writeParquet streams a column for each of a style's numbers, and one for the cells. A file
+// writeParquet streams a column for each of the numbers that fill gives, and one for the cells. A file
 // whose source fails gets no footer, so that no reader takes it for whole.
-func writeParquet(w io.Writer, style notation.Style, rows int, source Source[lattice.Position]) error {
+func writeParquet(w io.Writer, names []string, fill func([]int, lattice.Position), source Source[lattice.Position]) error {
+	rows := len(names)
 	if rows > maxParquetRows {
 		return failure.Input("Parquet takes a board of at most %s rows: give a smaller --box, or use --format jsonl", notation.Count(maxParquetRows))
 	}
-	names := append(columnNames(style, rows), "cells")
+	names = append(names, "cells")
 	file := parquetFile{
 		writer:  parquet.NewGenericWriter[any](w, integerSchema(names), parquet.Compression(&zstd.Codec{Level: zstd.SpeedFastest})),
 		pending: make([][]parquet.Value, len(names)),
 	}
 	numbers := make([]int, len(names))
 	err := source(func(p lattice.Position) error {
-		style.Fill(numbers[:rows], p)
+		fill(numbers[:rows], p)
 		numbers[rows] = p.Cells()
 		return file.add(numbers)
 	})

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -26,7 +27,8 @@ func Sides(text string) []string {
 	return sides
 }
 
-// ParseBoard reads a board, rows first: 8x10, 8X10, 8×10, "8 x 10" or "8 by 10".
+// ParseBoard reads a board, rows first: 8x10, 8X10, 8×10, "8 x 10" or "8 by 10". It also
+// reads 3x3x20 and cells:130.
 func ParseBoard(text string) (lattice.Board, error) {
 	board, err := parseBoard(text)
 	if err != nil {
@@ -39,8 +41,16 @@ func parseBoard(text string) (lattice.Board, error) {
 	if unwrap(text) == "" {
 		return lattice.Board{}, errors.New("it is empty; write ROWSxCOLS, such as 8x10")
 	}
+	if prefix := byCells.FindString(unwrap(text)); prefix != "" {
+		return parseCells(unwrap(text)[len(prefix):])
+	}
 	sides := Sides(text)
-	if len(sides) != 2 {
+	switch {
+	case len(sides) == 3:
+		return parseBox(sides)
+	case len(sides) > 3:
+		return lattice.Board{}, errors.New("write two sides or three, such as 8x10 or 3x3x20; more are for chomp game box")
+	case len(sides) < 2:
 		return lattice.Board{}, errors.New("write two sides as ROWSxCOLS, such as 8x10")
 	}
 	rows, err := parseSide(sides[0], "rows")
@@ -49,6 +59,28 @@ func parseBoard(text string) (lattice.Board, error) {
 	}
 	cols, err := parseSide(sides[1], "columns")
 	return lattice.Board{Rows: rows, Cols: cols}, err
+}
+
+var byCells = regexp.MustCompile(`(?i)^cells\b\s*:?\s*`)
+
+func parseCells(text string) (lattice.Board, error) {
+	if text == "" {
+		return lattice.Board{}, errors.New("the number of cells is missing; write it as in cells:100")
+	}
+	cells, err := parseSide(text, "cells")
+	return lattice.Board{Cells: cells}, err
+}
+
+func parseBox(sides []string) (board lattice.Board, err error) {
+	if slices.Contains(sides, "") {
+		return board, errors.New("a side is missing; write two or three, such as 8x10 or 3x3x20")
+	}
+	for axis, what := range []string{"rows", "columns", "layers"} {
+		if board.Sides[axis], err = parseSide(sides[axis], what); err != nil {
+			break
+		}
+	}
+	return board, err
 }
 
 func parseSide(text, what string) (int, error) {

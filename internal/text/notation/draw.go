@@ -26,6 +26,9 @@ const gap = 0
 func Draw(w io.Writer, p lattice.Position, marked []lattice.Move) {
 	if len(p) == 0 {
 		return
+	} else if p.IsSolid() {
+		drawHeights(w, p, marked)
+		return
 	}
 	marked = slices.DeleteFunc(slices.Clone(marked), func(m lattice.Move) bool { return !p.Has(m) })
 	rowMarks, colMarks := landmarks(p, marked)

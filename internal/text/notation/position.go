@@ -58,18 +58,32 @@ var startsLikeList = regexp.MustCompile(`^\d+([\s\pZ]*[,;+^\p{No}]|[\s\pZ]+\d)`)
 
 // ParsePosition reads a position such as 5,5,3, "(5 5 3)", [5,5,3,0], 5+5+3,
 // 5;5;3, 5^2,3 or 5²,3. A board stands for its rectangle in any style. The
-// result has no trailing zeros and is never empty.
+// result has no trailing zeros and is never empty. It refuses three dimensions.
 func ParsePosition(text string, style Style) (lattice.Position, error) {
+	return ParseAdmitted(text, style, func(bounds lattice.Board) error {
+		if bounds.IsSolid() {
+			return failure.Input("position %s: it has three dimensions, and only two are taken here", Quote(text))
+		}
+		return nil
+	})
+}
+
+// ParseEither is ParsePosition that also reads a solid: 3x3x7, or heights such as 5,4,2/4,3,1/2,2.
+func ParseEither(text string, style Style) (lattice.Position, error) {
 	return ParseAdmitted(text, style, func(lattice.Board) error { return nil })
 }
 
-// ParseAdmitted is ParsePosition for a stranger's text, in which a few characters can
+// ParseAdmitted is ParseEither for a stranger's text, in which a few characters can
 // stand for a million rows. admit sees the bounds, and may refuse, before any is made.
 func ParseAdmitted(text string, style Style, admit func(bounds lattice.Board) error) (lattice.Position, error) {
-	if startsLikeBoard.MatchString(unwrap(text)) {
+	if isHeights(text) {
+		return parseSolid(text, style, admit)
+	} else if startsLikeBoard.MatchString(unwrap(text)) {
 		board, err := ParseBoard(text)
 		if err != nil {
 			return nil, err
+		} else if board.Sides[0]*board.Sides[1] > lattice.MaxSide {
+			return nil, failure.Input("position %s: %v", Quote(text), errLargeBase)
 		} else if err := admit(board); err != nil {
 			return nil, err
 		}
@@ -91,7 +105,9 @@ func ParseAdmitted(text string, style Style, admit func(bounds lattice.Board) er
 // ParseShape reads a board, or a list of row lengths as a board. A lone number is
 // refused, being more likely half of a board than a row.
 func ParseShape(text string) (lattice.Board, error) {
-	if !startsLikeList.MatchString(unwrap(text)) {
+	if startsLikeHeights.MatchString(unwrap(text)) {
+		return lattice.Board{}, failure.Input("board %s: in three dimensions a board is a whole box, such as 3x3x20", Quote(text))
+	} else if !startsLikeList.MatchString(unwrap(text)) {
 		return ParseBoard(text)
 	}
 	p, err := ParsePosition(text, Rows)

@@ -4,6 +4,9 @@
  * @typedef {{row: number, col: number}} Move
  * @typedef {{position: number[], outcome: "P" | "N", winning_moves: Move[]}} Answer
  * @typedef {{rows: number, cols: number, winning_moves: Move[]}} Opening
+ * @typedef {{cell: number[]}} SolidMove the row and column of the base, and the height
+ * @typedef {{position: number[][], outcome: "P" | "N", winning_moves: SolidMove[]}} SolidAnswer
+ * @typedef {{sides: number[], winning_moves: SolidMove[]}} SolidOpening
  * @typedef {{layer: number, leased: number, ready: number}} Layer
  *
  * @typedef {object} Worker
@@ -15,8 +18,10 @@
  *
  * @typedef {object} Status
  * @property {"running" | "stopped" | "done"} state
- * @property {number} rows
- * @property {number} cols
+ * @property {number} [rows]
+ * @property {number} [cols]
+ * @property {number[]} [sides] in their place, of a box of three dimensions
+ * @property {number} [cells] in their place, of all positions with at most so many
  * @property {number[]} [shape] of a board that is no rectangle; rows and cols are then its bounds
  * @property {number} positions
  * @property {number} positions_done
@@ -80,5 +85,20 @@ export const getAnswer = (text) => get(`v1/positions/${encodeURIComponent(text.t
  */
 export async function getOpenings(filter) {
   const { value, problem } = await get(`v1/openings?${filter}`);
+  return { openings: value ?? problem?.openings ?? [], problem };
+}
+
+/** @type {(text: string) => Promise<Reply<Answer | SolidAnswer>>} */
+export const getEitherAnswer = getAnswer;
+
+/**
+ * @param {Answer | SolidAnswer} answer
+ * @returns {answer is SolidAnswer}
+ */
+export const isSolid = (answer) => Array.isArray(answer.position[0]);
+
+/** @returns {Promise<{openings: SolidOpening[], problem?: Problem}>} */
+export async function getSolidOpenings() {
+  const { value, problem } = await get("v1/openings");
   return { openings: value ?? problem?.openings ?? [], problem };
 }

@@ -1,13 +1,13 @@
 // The game on the table: exploring a position, and playing it against the database.
 
 import { linkedPosition, record, recorded } from "./address.js";
-import { getAnswer, getOpenings, home } from "./api.js";
+import { getAnswer, getOpenings, home, isSolid } from "./api.js";
 import { Board } from "./board.js";
 import { find, say } from "./dom.js";
 import { isRepeat } from "./gesture.js";
 import { pageLength } from "./grid.js";
 import { bite, formatBoard, formatPosition, has, onlyPoison } from "./notation.js";
-import { edition, follow, mayPass, reach } from "./server.js";
+import { edition, follow, mayPass, reach, server } from "./server.js";
 
 /**
  * @import {Answer, Move, Problem, Status} from "./api.js"
@@ -87,6 +87,7 @@ async function grant(asked, superseded) {
     complain(problem);
     return problem;
   }
+  if (isSolid(answer)) return; // solid.js shows it
   const game = asked.game ?? gameFrom(answer);
   const { yours, reply } = presentTurn(game);
   wish = undefined;
@@ -208,6 +209,7 @@ function remember(how) {
 
 /** Shows what the address and its entry in the history stand for. */
 function arrive(firstView = false) {
+  if (server.status?.sides) return;
   const saved = recorded();
   if (saved) {
     (saved.playing ? play : explore).checked = true;
@@ -224,16 +226,28 @@ function arrive(firstView = false) {
 }
 
 /**
+ * The board to begin with. By cells, that is the largest one that is nearly square.
  * @param {Status} status
+ * @returns {Status & {rows: number, cols: number}}
+ */
+function firstBoard({ cells, rows = 0, cols = 0, ...status }) {
+  if (!cells) return { ...status, rows, cols };
+  const side = Math.floor(Math.sqrt(cells));
+  return { ...status, rows: side, cols: Math.floor(cells / side) };
+}
+
+/**
+ * @param {Status} search
  * @param {() => boolean} superseded
  * @returns {Promise<Problem | undefined>}
  */
-async function showWidest(status, superseded) {
+async function showWidest(search, superseded) {
+  const status = firstBoard(search);
   const { state, rows, cols, damaged } = status;
   // The frame is the search's own, so that squares stay put as the board grows.
   const frame = { row: rows, col: state === "done" ? cols : Math.min(cols, pageLength) };
   /** @type {{openings: {cols: number}[], problem?: Problem}} */
-  const solved = state === "done" ? { openings: [{ cols }] } : await getOpenings(`max_cols=${pageLength}`);
+  const solved = state === "done" ? { openings: [{ cols }] } : await getOpenings(`max_cols=${frame.col}`);
   const widest = Math.max(0, ...solved.openings.map((board) => board.cols));
   const { value: answer, problem } = widest ? await getAnswer(formatBoard(status, widest)) : { problem: solved.problem };
   if (superseded() || mayPass(problem)) return problem;
@@ -269,6 +283,7 @@ async function confirmShown(game, superseded) {
 let confirmed = "";
 
 const catchUp = follow(() => `${actions} ${wish || !chosen ? reach() : edition()}`, async (status) => {
+  if (status.sides) return true;
   if (busy()) return false;
   const [mine, now] = [actions, edition()];
   const superseded = () => mine !== actions;

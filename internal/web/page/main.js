@@ -4,6 +4,7 @@ import "./game.js";
 import "./headline.js";
 import "./openings.js";
 import "./progress.js";
+import "./solid.js";
 import { poll } from "./server.js";
 
 poll();

@@ -1,6 +1,6 @@
 // Positions, moves and numbers as the command line writes them.
 
-/** @import {Move, Status} from "./api.js" */
+/** @import {Move, SolidMove, Status} from "./api.js" */
 
 const longestPlainRun = 10;
 
@@ -30,16 +30,19 @@ export function parsePosition(text) {
  * A search's board, or its first columns, as the server reads it.
  * @param {Status} status
  */
-export const formatBoard = ({ rows, cols, shape }, width = cols) =>
-  shape ? formatPosition(shape.map((length) => Math.min(length, width))) : `${rows}x${width}`;
+export function formatBoard({ rows, cols = 0, shape, sides, cells }, width = cols) {
+  if (sides) return sides.join("x");
+  if (cells) return `cells:${cells}`;
+  return shape ? formatPosition(shape.map((length) => Math.min(length, width))) : `${rows}x${width}`;
+}
 
 /** @param {Status} status */
-export const boardName = (status) => formatBoard(status).replace("x", "×");
+export const boardName = (status) => formatBoard(status).replaceAll("x", "×");
 
-/** @param {Move} move */
-export const formatMove = ({ row, col }) => `(${row},${col})`;
+/** @param {Move | SolidMove} move */
+export const formatMove = (move) => ("cell" in move ? `(${move.cell})` : `(${move.row},${move.col})`);
 
-/** @param {Move[]} moves */
+/** @param {(Move | SolidMove)[]} moves */
 export const formatChoice = (moves) => moves.map(formatMove).join(" or ");
 
 /** @type {(position: number[], at: Move) => boolean} */

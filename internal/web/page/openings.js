@@ -27,8 +27,9 @@ let knownFrom = 0;
 /** @type {Problem | undefined} */
 let mapProblem;
 
-const catchUp = follow(() => `${reach()} ${map.page.first.col}`, async ({ rows, cols }) => {
-  const size = { row: rows, col: cols };
+const catchUp = follow(() => `${reach()} ${map.page.first.col}`, async ({ rows = 0, cols = 0, sides, cells }) => {
+  if (sides) return true;
+  const size = cells ? { row: Math.floor(Math.sqrt(cells)), col: cells } : { row: rows, col: cols };
   map.draw(size);
   const { first, last } = map.page;
   const { openings, problem } = await getOpenings(`min_cols=${first.col}&max_cols=${last.col}`);
@@ -41,7 +42,8 @@ const catchUp = follow(() => `${reach()} ${map.page.first.col}`, async ({ rows, 
   return !mayPass(problem);
 });
 
-follow(reach, async () => {
+follow(reach, async ({ sides }) => {
+  if (sides) return true;
   const { openings, problem } = await getOpenings("min=2");
   if (problem?.kind === "unavailable") return false;
   if (problem && problem.kind !== "not_solved") say("many-title", `Boards with two or more cannot be listed: ${problem.error}`);
@@ -62,7 +64,8 @@ function square({ row, col }) {
   const name = `${row}×${col}`;
   const moves = known.get(`${row}x${col}`);
   if (row > col) return { className: "mirror", label: `${name} is ${col}×${row} turned` };
-  const shape = server.status?.shape;
+  const { shape, cells = Infinity } = server.status ?? {};
+  if (row * col > cells) return { className: "mirror", label: `${name} has more than ${plural(cells, "cell")}` };
   if (shape && !has(shape, { row, col }) && !has(shape, { row: col, col: row })) return { className: "mirror", label: `${name} does not lie under the shape` };
   if (!moves && knownFrom !== map.page.first.col) return { className: "unknown", label: name };
   if (!moves) return { className: "unsolved", label: `${name} is not solved` };

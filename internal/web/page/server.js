@@ -41,8 +41,8 @@ function publish() {
 
 /** Changes whenever an answer that was given might no longer be. */
 export function edition() {
-  const { rows, cols, shape, state, digest, damaged, disputed } = server.status ?? {};
-  return JSON.stringify([server.returns, rows, cols, shape, state, digest, damaged, disputed]);
+  const { state, digest, damaged, disputed } = server.status ?? {};
+  return JSON.stringify([server.returns, server.status && formatBoard(server.status), state, digest, damaged, disputed]);
 }
 
 /** Changes also whenever more might be solved. */
@@ -108,7 +108,7 @@ export async function poll() {
 }
 
 follow(edition, async (status) => {
-  if (status.state !== "done") return true;
+  if (status.state !== "done" || status.cells) return true;
   const asked = edition();
   const { value, problem } = await getAnswer(formatBoard(status));
   if (mayPass(problem) || asked !== edition()) return false;

@@ -841,7 +841,9 @@ type Lease struct {
 	First uint32                 `protobuf:"varint,4,opt,name=first,proto3" json:"first,omitempty"`
 	Last  uint32                 `protobuf:"varint,5,opt,name=last,proto3" json:"last,omitempty"`
 	// The parts of the block to store, one segment each.
-	Outputs       []*Range `protobuf:"bytes,6,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	Outputs []*Range `protobuf:"bytes,6,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	// In place of head, first and last, on a board that has sides or cells.
+	Ranks         *Range `protobuf:"bytes,50,opt,name=ranks,proto3" json:"ranks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -907,6 +909,13 @@ func (x *Lease) GetLast() uint32 {
 func (x *Lease) GetOutputs() []*Range {
 	if x != nil {
 		return x.Outputs
+	}
+	return nil
+}
+
+func (x *Lease) GetRanks() *Range {
+	if x != nil {
+		return x.Ranks
 	}
 	return nil
 }
@@ -1554,13 +1563,14 @@ const file_chomp_v1_cluster_proto_rawDesc = "" +
 	"\x05store\x18\f \x01(\tR\x05store\x12#\n" +
 	"\rseal_segments\x18\r \x01(\x04R\fsealSegments\x12\x1d\n" +
 	"\n" +
-	"seal_bytes\x18\x0e \x01(\x04R\tsealBytes\"\x80\x01\n" +
+	"seal_bytes\x18\x0e \x01(\x04R\tsealBytes\"\xa7\x01\n" +
 	"\x05Lease\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x12\x12\n" +
 	"\x04head\x18\x03 \x03(\rR\x04head\x12\x14\n" +
 	"\x05first\x18\x04 \x01(\rR\x05first\x12\x12\n" +
 	"\x04last\x18\x05 \x01(\rR\x04last\x12)\n" +
-	"\aoutputs\x18\x06 \x03(\v2\x0f.chomp.v1.RangeR\aoutputs\"U\n" +
+	"\aoutputs\x18\x06 \x03(\v2\x0f.chomp.v1.RangeR\aoutputs\x12%\n" +
+	"\x05ranks\x182 \x01(\v2\x0f.chomp.v1.RangeR\x05ranks\"U\n" +
 	"\rLocateRequest\x12\x1b\n" +
 	"\tsearch_id\x18\x01 \x01(\tR\bsearchId\x12'\n" +
 	"\x06ranges\x18\x02 \x03(\v2\x0f.chomp.v1.RangeR\x06ranges\"B\n" +
@@ -1650,30 +1660,31 @@ var file_chomp_v1_cluster_proto_depIdxs = []int32{
 	9,  // 7: chomp.v1.WorkResponse.leases:type_name -> chomp.v1.Lease
 	1,  // 8: chomp.v1.WorkResponse.urgent:type_name -> chomp.v1.Range
 	1,  // 9: chomp.v1.Lease.outputs:type_name -> chomp.v1.Range
-	1,  // 10: chomp.v1.LocateRequest.ranges:type_name -> chomp.v1.Range
-	12, // 11: chomp.v1.LocateResponse.locations:type_name -> chomp.v1.Location
-	2,  // 12: chomp.v1.Location.segment:type_name -> chomp.v1.SegmentInfo
-	1,  // 13: chomp.v1.RelayRequest.range:type_name -> chomp.v1.Range
-	3,  // 14: chomp.v1.RelayRequest.piece:type_name -> chomp.v1.Piece
-	1,  // 15: chomp.v1.FetchRequest.range:type_name -> chomp.v1.Range
-	3,  // 16: chomp.v1.FetchResponse.piece:type_name -> chomp.v1.Piece
-	4,  // 17: chomp.v1.Coordinator.Work:input_type -> chomp.v1.WorkRequest
-	10, // 18: chomp.v1.Coordinator.Locate:input_type -> chomp.v1.LocateRequest
-	13, // 19: chomp.v1.Coordinator.HandOver:input_type -> chomp.v1.HandOverRequest
-	15, // 20: chomp.v1.Coordinator.Relay:input_type -> chomp.v1.RelayRequest
-	17, // 21: chomp.v1.Control.Stop:input_type -> chomp.v1.StopRequest
-	19, // 22: chomp.v1.Segments.Fetch:input_type -> chomp.v1.FetchRequest
-	7,  // 23: chomp.v1.Coordinator.Work:output_type -> chomp.v1.WorkResponse
-	11, // 24: chomp.v1.Coordinator.Locate:output_type -> chomp.v1.LocateResponse
-	14, // 25: chomp.v1.Coordinator.HandOver:output_type -> chomp.v1.HandOverResponse
-	16, // 26: chomp.v1.Coordinator.Relay:output_type -> chomp.v1.RelayResponse
-	18, // 27: chomp.v1.Control.Stop:output_type -> chomp.v1.StopResponse
-	20, // 28: chomp.v1.Segments.Fetch:output_type -> chomp.v1.FetchResponse
-	23, // [23:29] is the sub-list for method output_type
-	17, // [17:23] is the sub-list for method input_type
-	17, // [17:17] is the sub-list for extension type_name
-	17, // [17:17] is the sub-list for extension extendee
-	0,  // [0:17] is the sub-list for field type_name
+	1,  // 10: chomp.v1.Lease.ranks:type_name -> chomp.v1.Range
+	1,  // 11: chomp.v1.LocateRequest.ranges:type_name -> chomp.v1.Range
+	12, // 12: chomp.v1.LocateResponse.locations:type_name -> chomp.v1.Location
+	2,  // 13: chomp.v1.Location.segment:type_name -> chomp.v1.SegmentInfo
+	1,  // 14: chomp.v1.RelayRequest.range:type_name -> chomp.v1.Range
+	3,  // 15: chomp.v1.RelayRequest.piece:type_name -> chomp.v1.Piece
+	1,  // 16: chomp.v1.FetchRequest.range:type_name -> chomp.v1.Range
+	3,  // 17: chomp.v1.FetchResponse.piece:type_name -> chomp.v1.Piece
+	4,  // 18: chomp.v1.Coordinator.Work:input_type -> chomp.v1.WorkRequest
+	10, // 19: chomp.v1.Coordinator.Locate:input_type -> chomp.v1.LocateRequest
+	13, // 20: chomp.v1.Coordinator.HandOver:input_type -> chomp.v1.HandOverRequest
+	15, // 21: chomp.v1.Coordinator.Relay:input_type -> chomp.v1.RelayRequest
+	17, // 22: chomp.v1.Control.Stop:input_type -> chomp.v1.StopRequest
+	19, // 23: chomp.v1.Segments.Fetch:input_type -> chomp.v1.FetchRequest
+	7,  // 24: chomp.v1.Coordinator.Work:output_type -> chomp.v1.WorkResponse
+	11, // 25: chomp.v1.Coordinator.Locate:output_type -> chomp.v1.LocateResponse
+	14, // 26: chomp.v1.Coordinator.HandOver:output_type -> chomp.v1.HandOverResponse
+	16, // 27: chomp.v1.Coordinator.Relay:output_type -> chomp.v1.RelayResponse
+	18, // 28: chomp.v1.Control.Stop:output_type -> chomp.v1.StopResponse
+	20, // 29: chomp.v1.Segments.Fetch:output_type -> chomp.v1.FetchResponse
+	24, // [24:30] is the sub-list for method output_type
+	18, // [18:24] is the sub-list for method input_type
+	18, // [18:18] is the sub-list for extension type_name
+	18, // [18:18] is the sub-list for extension extendee
+	0,  // [0:18] is the sub-list for field type_name
 }
 
 func init() { file_chomp_v1_cluster_proto_init() }

@@ -25,8 +25,11 @@ const (
 
 // Row lengths, the poison's row first.
 type Position struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Rows          []uint32               `protobuf:"varint,1,rep,packed,name=rows,proto3" json:"rows,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Rows  []uint32               `protobuf:"varint,1,rep,packed,name=rows,proto3" json:"rows,omitempty"`
+	// In their place, in three dimensions: the heights over a base of so many columns, row by row.
+	Heights       []uint32 `protobuf:"varint,2,rep,packed,name=heights,proto3" json:"heights,omitempty"`
+	BaseCols      uint32   `protobuf:"varint,3,opt,name=base_cols,json=baseCols,proto3" json:"base_cols,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -68,11 +71,27 @@ func (x *Position) GetRows() []uint32 {
 	return nil
 }
 
+func (x *Position) GetHeights() []uint32 {
+	if x != nil {
+		return x.Heights
+	}
+	return nil
+}
+
+func (x *Position) GetBaseCols() uint32 {
+	if x != nil {
+		return x.BaseCols
+	}
+	return 0
+}
+
 // The bitten cell, counted from 1.
 type Move struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Row           uint32                 `protobuf:"varint,1,opt,name=row,proto3" json:"row,omitempty"`
-	Col           uint32                 `protobuf:"varint,2,opt,name=col,proto3" json:"col,omitempty"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Row   uint32                 `protobuf:"varint,1,opt,name=row,proto3" json:"row,omitempty"`
+	Col   uint32                 `protobuf:"varint,2,opt,name=col,proto3" json:"col,omitempty"`
+	// In their place, in three dimensions: the row and column of the base, and the height.
+	Cell          []uint32 `protobuf:"varint,3,rep,packed,name=cell,proto3" json:"cell,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -119,6 +138,13 @@ func (x *Move) GetCol() uint32 {
 		return x.Col
 	}
 	return 0
+}
+
+func (x *Move) GetCell() []uint32 {
+	if x != nil {
+		return x.Cell
+	}
+	return nil
 }
 
 type AnswerRequest struct {
@@ -334,10 +360,12 @@ func (x *OpeningsRequest) GetMin() uint32 {
 }
 
 type OpeningsResponse struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Rows          uint32                 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
-	Cols          uint32                 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
-	WinningMoves  []*Move                `protobuf:"bytes,3,rep,name=winning_moves,json=winningMoves,proto3" json:"winning_moves,omitempty"`
+	state        protoimpl.MessageState `protogen:"open.v1"`
+	Rows         uint32                 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
+	Cols         uint32                 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
+	WinningMoves []*Move                `protobuf:"bytes,3,rep,name=winning_moves,json=winningMoves,proto3" json:"winning_moves,omitempty"`
+	// In place of rows and cols, in three dimensions.
+	Sides         []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -389,6 +417,13 @@ func (x *OpeningsResponse) GetCols() uint32 {
 func (x *OpeningsResponse) GetWinningMoves() []*Move {
 	if x != nil {
 		return x.WinningMoves
+	}
+	return nil
+}
+
+func (x *OpeningsResponse) GetSides() []uint32 {
+	if x != nil {
+		return x.Sides
 	}
 	return nil
 }
@@ -520,7 +555,10 @@ type CountsRequest struct {
 	Progress bool     `protobuf:"varint,4,opt,name=progress,proto3" json:"progress,omitempty"`
 	Pattern  *Pattern `protobuf:"bytes,5,opt,name=pattern,proto3" json:"pattern,omitempty"`
 	// In place of rows and cols: the row lengths of any position.
-	Shape         []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	Shape []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	// In place of those: the sides of a box of three dimensions, or the most cells of a position.
+	Sides         []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
+	Cells         uint32   `protobuf:"varint,51,opt,name=cells,proto3" json:"cells,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -595,6 +633,20 @@ func (x *CountsRequest) GetShape() []uint32 {
 		return x.Shape
 	}
 	return nil
+}
+
+func (x *CountsRequest) GetSides() []uint32 {
+	if x != nil {
+		return x.Sides
+	}
+	return nil
+}
+
+func (x *CountsRequest) GetCells() uint32 {
+	if x != nil {
+		return x.Cells
+	}
+	return 0
 }
 
 type CountsResponse struct {
@@ -800,7 +852,10 @@ type ExportRequest struct {
 	Lower   *Position `protobuf:"bytes,4,opt,name=lower,proto3" json:"lower,omitempty"`
 	Pattern *Pattern  `protobuf:"bytes,5,opt,name=pattern,proto3" json:"pattern,omitempty"`
 	// In place of rows and cols: the row lengths of any position.
-	Shape         []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	Shape []uint32 `protobuf:"varint,20,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	// In place of those: the sides of a box of three dimensions, or the most cells of a position.
+	Sides         []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
+	Cells         uint32   `protobuf:"varint,51,opt,name=cells,proto3" json:"cells,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -868,6 +923,20 @@ func (x *ExportRequest) GetShape() []uint32 {
 		return x.Shape
 	}
 	return nil
+}
+
+func (x *ExportRequest) GetSides() []uint32 {
+	if x != nil {
+		return x.Sides
+	}
+	return nil
+}
+
+func (x *ExportRequest) GetCells() uint32 {
+	if x != nil {
+		return x.Cells
+	}
+	return 0
 }
 
 type ExportResponse struct {
@@ -990,7 +1059,10 @@ type StatusResponse struct {
 	DiskBytes  uint64 `protobuf:"varint,20,opt,name=disk_bytes,json=diskBytes,proto3" json:"disk_bytes,omitempty"`
 	Runs       []*Run `protobuf:"bytes,30,rep,name=runs,proto3" json:"runs,omitempty"`
 	// The row lengths of a board that is no rectangle. rows and cols are then its bounds.
-	Shape         []uint32 `protobuf:"varint,40,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	Shape []uint32 `protobuf:"varint,40,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	// In place of those: the sides of a box of three dimensions, or the most cells of a position.
+	Sides         []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
+	Cells         uint32   `protobuf:"varint,51,opt,name=cells,proto3" json:"cells,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1177,6 +1249,20 @@ func (x *StatusResponse) GetShape() []uint32 {
 		return x.Shape
 	}
 	return nil
+}
+
+func (x *StatusResponse) GetSides() []uint32 {
+	if x != nil {
+		return x.Sides
+	}
+	return nil
+}
+
+func (x *StatusResponse) GetCells() uint32 {
+	if x != nil {
+		return x.Cells
+	}
+	return 0
 }
 
 // A process that wrote to the database.
@@ -1399,12 +1485,15 @@ var File_chomp_v1_query_proto protoreflect.FileDescriptor
 
 const file_chomp_v1_query_proto_rawDesc = "" +
 	"\n" +
-	"\x14chomp/v1/query.proto\x12\bchomp.v1\"\x1e\n" +
+	"\x14chomp/v1/query.proto\x12\bchomp.v1\"U\n" +
 	"\bPosition\x12\x12\n" +
-	"\x04rows\x18\x01 \x03(\rR\x04rows\"*\n" +
+	"\x04rows\x18\x01 \x03(\rR\x04rows\x12\x18\n" +
+	"\aheights\x18\x02 \x03(\rR\aheights\x12\x1b\n" +
+	"\tbase_cols\x18\x03 \x01(\rR\bbaseCols\">\n" +
 	"\x04Move\x12\x10\n" +
 	"\x03row\x18\x01 \x01(\rR\x03row\x12\x10\n" +
-	"\x03col\x18\x02 \x01(\rR\x03col\"A\n" +
+	"\x03col\x18\x02 \x01(\rR\x03col\x12\x12\n" +
+	"\x04cell\x18\x03 \x03(\rR\x04cell\"A\n" +
 	"\rAnswerRequest\x120\n" +
 	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"X\n" +
 	"\x0eAnswerResponse\x12*\n" +
@@ -1417,25 +1506,28 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"error_code\x18\x03 \x01(\rR\terrorCode\x12\x14\n" +
 	"\x05error\x18\x04 \x01(\tR\x05error\"#\n" +
 	"\x0fOpeningsRequest\x12\x10\n" +
-	"\x03min\x18\x01 \x01(\rR\x03min\"o\n" +
+	"\x03min\x18\x01 \x01(\rR\x03min\"\x85\x01\n" +
 	"\x10OpeningsResponse\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x123\n" +
-	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\"0\n" +
+	"\rwinning_moves\x18\x03 \x03(\v2\x0e.chomp.v1.MoveR\fwinningMoves\x12\x14\n" +
+	"\x05sides\x182 \x03(\rR\x05sides\"0\n" +
 	"\x04Span\x12\x14\n" +
 	"\x05least\x18\x01 \x01(\rR\x05least\x12\x12\n" +
 	"\x04most\x18\x02 \x01(\rR\x04most\"k\n" +
 	"\aPattern\x12\"\n" +
 	"\x04rows\x18\x01 \x03(\v2\x0e.chomp.v1.SpanR\x04rows\x12\x16\n" +
 	"\x06closed\x18\x02 \x01(\bR\x06closed\x12$\n" +
-	"\x05cells\x18\x03 \x01(\v2\x0e.chomp.v1.SpanR\x05cells\"\xa6\x01\n" +
+	"\x05cells\x18\x03 \x01(\v2\x0e.chomp.v1.SpanR\x05cells\"\xd2\x01\n" +
 	"\rCountsRequest\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x12\x0e\n" +
 	"\x02by\x18\x03 \x01(\tR\x02by\x12\x1a\n" +
 	"\bprogress\x18\x04 \x01(\bR\bprogress\x12+\n" +
 	"\apattern\x18\x05 \x01(\v2\x11.chomp.v1.PatternR\apattern\x12\x14\n" +
-	"\x05shape\x18\x14 \x03(\rR\x05shape\"q\n" +
+	"\x05shape\x18\x14 \x03(\rR\x05shape\x12\x14\n" +
+	"\x05sides\x182 \x03(\rR\x05sides\x12\x14\n" +
+	"\x05cells\x183 \x01(\rR\x05cells\"q\n" +
 	"\x0eCountsResponse\x12\f\n" +
 	"\x01n\x18\x01 \x01(\x04R\x01n\x12\x1f\n" +
 	"\vp_positions\x18\x02 \x01(\x04R\n" +
@@ -1449,17 +1541,19 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x05moves\x18\x02 \x01(\rR\x05moves\x12\x1c\n" +
 	"\tpositions\x18\x03 \x01(\x04R\tpositions\x12,\n" +
 	"\aexample\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\aexample\x12\x16\n" +
-	"\x06passed\x18\x05 \x01(\x04R\x06passed\"\xa4\x01\n" +
+	"\x06passed\x18\x05 \x01(\x04R\x06passed\"\xd0\x01\n" +
 	"\rExportRequest\x12\x12\n" +
 	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
 	"\x04cols\x18\x02 \x01(\rR\x04cols\x12(\n" +
 	"\x05lower\x18\x04 \x01(\v2\x12.chomp.v1.PositionR\x05lower\x12+\n" +
 	"\apattern\x18\x05 \x01(\v2\x11.chomp.v1.PatternR\apattern\x12\x14\n" +
-	"\x05shape\x18\x14 \x03(\rR\x05shape\"B\n" +
+	"\x05shape\x18\x14 \x03(\rR\x05shape\x12\x14\n" +
+	"\x05sides\x182 \x03(\rR\x05sides\x12\x14\n" +
+	"\x05cells\x183 \x01(\rR\x05cells\"B\n" +
 	"\x0eExportResponse\x120\n" +
 	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"1\n" +
 	"\rStatusRequest\x12\x1a\n" +
-	"\bwatching\x18\x01 \x01(\bR\bwatchingJ\x04\b\x14\x10\x15\"\xda\x05\n" +
+	"\bwatching\x18\x01 \x01(\bR\bwatchingJ\x04\b\x14\x10\x15\"\x86\x06\n" +
 	"\x0eStatusResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\rR\x04rows\x12\x12\n" +
@@ -1488,7 +1582,9 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\n" +
 	"disk_bytes\x18\x14 \x01(\x04R\tdiskBytes\x12!\n" +
 	"\x04runs\x18\x1e \x03(\v2\r.chomp.v1.RunR\x04runs\x12\x14\n" +
-	"\x05shape\x18( \x03(\rR\x05shape\"Z\n" +
+	"\x05shape\x18( \x03(\rR\x05shape\x12\x14\n" +
+	"\x05sides\x182 \x03(\rR\x05sides\x12\x14\n" +
+	"\x05cells\x183 \x01(\rR\x05cells\"Z\n" +
 	"\x03Run\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\x03R\astarted\x12\x1f\n" +

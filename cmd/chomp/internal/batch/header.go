@@ -1,6 +1,7 @@
 package batch
 
 import (
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -24,6 +25,7 @@ type header struct {
 	width     int
 	kind      headerKind
 	columns   []int
+	baseCols  int
 	chosen    bool // by --columns
 }
 
@@ -34,6 +36,7 @@ const (
 	twoSides                        // rows and cols
 	cellPerRow                      // row1, row2, ...
 	cellPerNumber                   // a, b, c or --columns, which follow --notation
+	cellPerHeight                   // r1c1, r1c2, ... over a base of baseCols
 )
 
 const askForColumns = "name the columns that hold row lengths with --columns, or call them row1, row2 and so on"
@@ -134,6 +137,8 @@ func (h *header) findColumns(names []string) error {
 		h.kind, h.columns = twoSides, []int{rows, cols}
 	case board >= 0:
 		h.kind, h.columns = oneCell, []int{board}
+	case find(heightName(0, 0)) >= 0:
+		return h.findHeightColumns(names)
 	case areLetters(names) && h.delimiter != ' ':
 		return h.chooseColumns(names, names)
 	default:
@@ -171,6 +176,27 @@ func (h *header) findRowColumns(names []string) error {
 		}
 		h.kind, h.columns = cellPerRow, append(h.columns, column)
 	}
+	return nil
+}
+
+func heightName(row, col int) string { return fmt.Sprintf("r%dc%d", row+1, col+1) }
+
+var anyHeightName = regexp.MustCompile(`^r\d+c\d+$`)
+
+// findHeightColumns takes what export writes in three dimensions.
+func (h *header) findHeightColumns(names []string) error {
+	for slices.Contains(names, heightName(0, h.baseCols)) {
+		h.baseCols++
+	}
+	heights := len(slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !anyHeightName.MatchString(name) }))
+	for place := 0; place < heights || place%h.baseCols > 0; place++ {
+		name := heightName(place/h.baseCols, place%h.baseCols)
+		if !slices.Contains(names, name) {
+			return fmt.Errorf("the header has heights over a base, but none called %s", name)
+		}
+		h.columns = append(h.columns, slices.Index(names, name))
+	}
+	h.kind = cellPerHeight
 	return nil
 }
 
@@ -222,6 +248,12 @@ func (h *header) position(line textfile.Line, style notation.Style) (lattice.Pos
 	switch h.kind {
 	case twoSides:
 		return readSides(picked[0], picked[1])
+	case cellPerHeight:
+		var rows []string
+		for row := range slices.Chunk(picked, h.baseCols) {
+			rows = append(rows, cmp.Or(strings.TrimRight(strings.Join(row, ","), ","), "0"))
+		}
+		return notation.ParseHeights(strings.Join(rows, "/"))
 	case cellPerRow:
 		return notation.ParsePosition(strings.Join(picked, ","), notation.Rows)
 	case cellPerNumber:

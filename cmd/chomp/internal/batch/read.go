@@ -179,13 +179,13 @@ func readCell(text string, style notation.Style) (lattice.Position, error) {
 	if strings.Contains(text, "\n") {
 		return nil, failure.Input("%s could be one position or several; write each on one line", notation.Quote(text))
 	}
-	return notation.ParsePosition(text, style)
+	return notation.ParseEither(text, style)
 }
 
 // readJSON reads what query, export, openings and hunt print. A list there is
 // always row lengths.
 func readJSON(text string, style notation.Style) (lattice.Position, error) {
-	var object struct{ Position, Rows, Cols json.RawMessage }
+	var object struct{ Position, Sides, Rows, Cols json.RawMessage }
 	if err := json.Unmarshal([]byte(text), &object); err != nil {
 		return nil, failure.Input("it is not one JSON object: %s", failure.Printable(err.Error()))
 	}
@@ -194,19 +194,24 @@ func readJSON(text string, style notation.Style) (lattice.Position, error) {
 	}
 	var written string
 	var lengths []json.Number
+	var heights [][]json.RawMessage
 	switch {
+	case object.Position == nil && object.Sides != nil:
+		return notation.ParseEither(strings.ReplaceAll(string(object.Sides), ",", "x"), notation.Rows)
 	case object.Position == nil && (object.Rows == nil || object.Cols == nil):
 		return nil, failure.Input(`the object has neither "position" nor "rows" and "cols"`)
 	case object.Position == nil:
 		return readSides(wholeNumbers(strings.Trim(string(object.Rows), `"`)), wholeNumbers(strings.Trim(string(object.Cols), `"`)))
 	case json.Unmarshal(object.Position, &written) == nil:
-		return notation.ParsePosition(written, style)
+		return notation.ParseEither(written, style)
 	case json.Unmarshal(object.Position, &lengths) == nil && !slices.Contains(lengths, ""):
 		rows := make([]string, len(lengths))
 		for i, length := range lengths {
 			rows[i] = wholeNumbers(length.String())
 		}
 		return notation.ParsePosition(strings.Join(rows, ","), notation.Rows)
+	case json.Unmarshal(object.Position, &heights) == nil && len(heights) > 0:
+		return notation.ParseHeights(wholeNumbers(string(object.Position)))
 	default:
 		return nil, failure.Input("position %s: it is not a list of numbers", notation.Quote(string(object.Position)))
 	}
@@ -214,6 +219,9 @@ func readJSON(text string, style notation.Style) (lattice.Position, error) {
 
 func readSides(rows, cols string) (lattice.Position, error) {
 	board, err := notation.ParseBoard(rows + "x" + cols)
+	if err == nil && !board.HasRows() {
+		return nil, failure.Input("rows and cols must each be one number")
+	}
 	return board.Position(), err
 }
 

@@ -97,7 +97,13 @@ func (a *Anywhere) solveInMemory(ctx context.Context, need lattice.Board) (solve
 		return a.memory[i], nil
 	}
 	boards := []lattice.Board{need}
-	if len(a.memory) > 0 {
+	if len(a.memory) > 0 && need.IsSolid() {
+		both := a.memory[0].Box().Board
+		for axis, side := range need.Sides {
+			both.Sides[axis] = max(both.Sides[axis], side)
+		}
+		boards = []lattice.Board{{Sides: both.Sides}, need}
+	} else if len(a.memory) > 0 {
 		last := a.memory[0].Box().Board
 		both := lattice.Board{Rows: max(last.Rows, need.Rows), Cols: max(last.Cols, need.Cols)}
 		boards = []lattice.Board{{Rows: both.Rows, Cols: both.Cols + both.Cols/(2*max(both.Rows, 1))}, both, need}
@@ -122,13 +128,18 @@ func (a *Anywhere) Close() error {
 	return errors.Join(errs...)
 }
 
-// maxInMemory is the most positions that inMemory solves: under a second's work.
-const maxInMemory = 1_000_000_000
+// mostInMemory is the most positions that inMemory solves: about a second's work.
+func mostInMemory(board lattice.Board) uint64 {
+	if board.IsSolid() {
+		return 500_000_000
+	}
+	return 1_000_000_000
+}
 
 // inMemory solves a small board, and saves nothing.
 func inMemory(ctx context.Context, board lattice.Board) (*query.Engine, error) {
 	box, err := lattice.NewBox(board.Wide())
-	if err != nil || box.Positions() > maxInMemory {
+	if err != nil || box.Positions() > mostInMemory(board) {
 		return nil, failure.ErrNotSolved
 	}
 	list, err := compute.Box(ctx, box, box.Ranks().Hi)
@@ -144,6 +155,10 @@ func whyNotInMemory(board lattice.Board) error {
 	if err != nil {
 		return failure.NotSolved("it needs a database that this machine cannot make: %v", err)
 	}
-	return failure.NotSolved("%s positions lie under it, and the limit without a database is %s: run chomp solve %s first",
-		notation.Count(choice.Plan.Positions()), notation.Count(maxInMemory), failure.ShellWord(board.String()))
+	where := "under it"
+	if board.IsSolid() {
+		where = "in its box"
+	}
+	return failure.NotSolved("%s positions lie %s, and the limit without a database is %s: run chomp solve %s first",
+		notation.Count(choice.Plan.Positions()), where, notation.Count(mostInMemory(board)), failure.ShellWord(board.String()))
 }
