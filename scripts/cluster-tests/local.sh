@@ -46,7 +46,7 @@ expect_resumed "$work/result" .blocks
 expect_tidy
 pass 'a finished search ends at once'
 
-db="$work/manifest $awkward" store="$work/store $awkward"
+db="$work/pointer $awkward" store="$work/store $awkward"
 launch=("$launchers/local.sh" 2 "$db" "${search[@]}" --store "$store")
 "${launch[@]}" 2>"$work/sealed.log" &
 launcher=$!

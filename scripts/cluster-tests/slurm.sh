@@ -3,7 +3,7 @@
 # nodes each have a host name and a scratch directory of their own.
 # shellcheck source-path=SCRIPTDIR
 source "$(dirname -- "$0")/lib.sh"
-need slurmctld slurmd sbatch munged flock
+need slurmctld slurmd sbatch munged
 begin_isolated "$@"
 
 nodes=(node1 node2 node3)
@@ -50,7 +50,7 @@ submit() {
 	job=$(sbatch --parsable --nodes 2 --output "$log" "${@:2}" "$launchers/slurm.sbatch" "$db" "${search[@]}")
 }
 
-# A running search's directory answers only on its coordinator's node.
+# From another node, a running search's directory is behind it.
 has_reached() {
 	local status
 	[[ -s $db.run/address ]] && status=$("$CHOMP" status --server "$(<"$db.run/address")" --token-file "$db.run/token" --json 2>/dev/null) &&
@@ -94,15 +94,10 @@ expect_resumed "$log" "$saved"
 pass "the requeued job moves from $first_address to $second_address, and repeats nothing"
 scontrol update NodeName="${first_address%:*}" State=RESUME
 
-# NFS keeps a dead node's lock after its claim has lapsed.
-exec {lock}<"$db/manifest.db"
-flock "$lock"
 submit finished
-await 60 'a refusal' grep -qs 'is in use' "$log"
-exec {lock}<&-
 await_job COMPLETED
 expect_resumed "$log" .blocks
-pass 'a job waits for a lock, and a finished search then ends at once'
+pass 'a job whose search is finished ends at once'
 
 db="$work/signalled $awkward"
 deep=$work/$(printf %0100d 0) # too long a path for a socket
@@ -133,7 +128,7 @@ throttle
 submit cancelled
 await 90 'some blocks' has_reached 20
 expect_secret "$db.run/token"
-[[ -n $(find scratch-node* -name 'shard-*') ]] || fail "the workers are not using their nodes' scratch"
+[[ -n $(find scratch-node* -name '*.db') ]] || fail "the workers are not using their nodes' scratch"
 scancel "$job"
 await_job CANCELLED
 saved=$(stopped_midway "$db")
@@ -141,17 +136,17 @@ pass "scancel keeps the progress, at block $saved, and does not requeue"
 
 submit killed --nodelist node1,node2
 await 90 'more blocks' has_reached $((saved + 20))
-kill -KILL "$(jq .pid "$db/owner.json")"
+kill -KILL "$(head -n 1 "$db/heartbeat" | jq .pid)"
 await_job FAILED
 unthrottle
 submit claimed --nodelist node2,node3
 await_job COMPLETED
-expect_text 'if that has died' "$log"
+expect_text 'whether the last writer lives' "$log"
 expect_known_digest "$log"
 result_of "$log" "0 < .blocks_computed and .blocks_computed <= .blocks - $saved" >/dev/null || fail 'the job did not resume midway'
 pass 'a job waits out the claim of a coordinator killed on another node'
 
-db="$work/manifest $awkward" store="$work/store $awkward"
+db="$work/pointer $awkward" store="$work/store $awkward"
 search+=(--store "$store")
 throttle
 submit sealed

@@ -95,7 +95,7 @@ expect_resumed start.log .blocks
 chomp_has_ended || fail 'a finished search left a process running'
 pass 'a finished search ends at once'
 
-db="$work/manifest $awkward" store="$work/store $awkward"
+db="$work/pointer $awkward" store="$work/store $awkward"
 throttle
 launch start "${search[@]}" --store "$store" >start.log
 await_blocks "$db" 100 2

@@ -17,7 +17,6 @@ set -euo pipefail
 
 chomp=${CHOMP:-chomp}
 drain_seconds=${CHOMP_DRAIN_SECONDS:-180}
-lock_seconds=180 # a dead node keeps its claim on DB for 20 s, and an NFS lock for its lease, often 90 s
 coordinator='' step=''
 ending='' # 'limit' or 'cancel', once Slurm has signalled
 
@@ -91,14 +90,7 @@ chmod 700 -- "$run"
 log=$(mktemp "$run/log.XXXXXX")
 trap 'rm -f -- "$log"' EXIT
 
-while :; do
-	start_coordinator "$@"
-	[[ -z $port$ending ]] || break
-	pause 0.5 # for its last words to reach the log
-	if ((SECONDS > lock_seconds)) || ! grep -q ' is in use ' "$log"; then break; fi
-	pause 5
-done
-
+start_coordinator "$@"
 saved_before=''
 if [[ -n $port ]] && saved_before=$(saved_positions --server "127.0.0.1:$port" --token-file "$run/token"); then
 	address=${CHOMP_HOST:-$HOSTNAME}:$port

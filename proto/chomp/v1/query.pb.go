@@ -1031,7 +1031,7 @@ func (x *StatusRequest) GetWatching() bool {
 
 type StatusResponse struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
-	// "running", "stopped" or "done".
+	// "running", "stopped", "done" or "unknown".
 	State              string          `protobuf:"bytes,1,opt,name=state,proto3" json:"state,omitempty"`
 	Rows               uint32          `protobuf:"varint,2,opt,name=rows,proto3" json:"rows,omitempty"`
 	Cols               uint32          `protobuf:"varint,3,opt,name=cols,proto3" json:"cols,omitempty"`

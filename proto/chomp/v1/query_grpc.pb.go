@@ -34,8 +34,9 @@ const (
 // For semantics around ctx use and closing/ending streaming RPCs, please refer to https://pkg.go.dev/google.golang.org/grpc/?tab=doc#ClientConn.NewStream.
 //
 // Query fails with INVALID_ARGUMENT for bad input, OUT_OF_RANGE for what is not
-// solved, and DATA_LOSS for a damaged database. Where two workers have disagreed,
-// so that any answer may be wrong, streams begin with the header "chomp-disputed".
+// solved, and DATA_LOSS for a database that is damaged, or in which two workers have
+// disagreed. A request with the header "chomp-allow-disputed" is answered from the latter
+// all the same, and its stream begins with the header "chomp-disputed".
 type QueryClient interface {
 	Status(ctx context.Context, in *StatusRequest, opts ...grpc.CallOption) (*StatusResponse, error)
 	// Answer gives one result for each position, in order.
@@ -159,8 +160,9 @@ type Query_ExportClient = grpc.ServerStreamingClient[ExportResponse]
 // for forward compatibility.
 //
 // Query fails with INVALID_ARGUMENT for bad input, OUT_OF_RANGE for what is not
-// solved, and DATA_LOSS for a damaged database. Where two workers have disagreed,
-// so that any answer may be wrong, streams begin with the header "chomp-disputed".
+// solved, and DATA_LOSS for a database that is damaged, or in which two workers have
+// disagreed. A request with the header "chomp-allow-disputed" is answered from the latter
+// all the same, and its stream begins with the header "chomp-disputed".
 type QueryServer interface {
 	Status(context.Context, *StatusRequest) (*StatusResponse, error)
 	// Answer gives one result for each position, in order.
