@@ -70,11 +70,15 @@ func TestStoreAloneIsEnoughToGoOn(t *testing.T) {
 	c.workers["b"].kill()
 	must(t, os.RemoveAll(c.db))
 	must(t, os.RemoveAll(c.data))
+	inStore := halfDone(t, c.store).BlocksDone // b may have put a shard there as it was frozen
+	if inStore < sealed {
+		t.Fatalf("the store has %d of the %d blocks that were handed over", inStore, sealed)
+	}
 
 	c.startCoordinator("--store", c.store)
 	c.startWorkers("a", "b")
-	if got := c.finish(sealed, 0); got.BlocksComputed != got.Blocks-sealed {
-		t.Errorf("computed %d of %d blocks, with %d sealed", got.BlocksComputed, got.Blocks, sealed)
+	if got := c.finish(inStore, 0); got.BlocksComputed != got.Blocks-inStore {
+		t.Errorf("computed %d of %d blocks, with %d in the store", got.BlocksComputed, got.Blocks, inStore)
 	}
 	c.expectWhole()
 }

@@ -215,13 +215,16 @@ func (w *Writer) replaceSummary(s summary) error {
 		} else if !errors.Is(err, place.ErrChanged) {
 			return err
 		}
-		_, version, err = w.place.Read(w.ctx, SummaryName, record.MaxBytes)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		found, err := readSummary(w.ctx, w.place)
+		switch {
+		case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, failure.ErrDamaged):
 			return err
-		} else if version == s.version {
+		case found.version == s.version:
 			return failure.TryAgain("%v does not take a new summary", w.place)
+		case found.Search != "" && !found.SameSearch(s.Identity):
+			return failure.TryAgain("%v now holds another search, as if another disk were mounted there", w.place)
 		}
-		s.version = version
+		s.version = found.version
 	}
 }
 

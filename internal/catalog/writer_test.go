@@ -353,3 +353,15 @@ func TestLookUpsAreRequestedOnceAndScansInFewRequests(t *testing.T) {
 		t.Errorf("%d requests to scan %d bytes", got, e.Bytes)
 	}
 }
+
+func TestAWriterLeavesAloneAnotherSearchThatTakesItsPlace(t *testing.T) {
+	dir, otherDir, other := t.TempDir(), t.TempDir(), testSearch
+	other.Search = "other"
+	must(t, chomptest.Value(Claim(t.Context(), otherDir, other, Options{})).Close())
+	w := claim(t, dir)
+	must(t, errors.Join(os.Rename(dir, dir+"-aside"), os.Rename(otherDir, dir)))
+	wantError(t, errors.Join(w.Put(right(t, 0, 500, 500)...), w.Publish()), failure.ErrTryAgain, "another search")
+	if got := summaryOf(t, dir).Search; got != "other" {
+		t.Errorf("the summary is now of search %q", got)
+	}
+}
