@@ -113,6 +113,10 @@ except subprocess.CalledProcessError as failure: print("caught", failure.returnc
 	dir := solved(t, small, 2000, databases.NoFault)
 	must(t, os.Remove(databases.Entries(t, dir)[0].Shard.String()))
 	expect(t, ask(t, dir, whole), 3, "is missing")
+	logged := len(chomptest.Value(filepath.Glob(filepath.Join(dir, "log-*"))))
+	decision := record.Encode(map[string]string{"dispute": "it is not in the summary yet"})
+	must(t, os.WriteFile(filepath.Join(dir, fmt.Sprintf("log-%08d", logged+1)), decision, 0o666))
+	expect(t, ask(t, dir, "1"), 3, "in dispute")
 }
 
 func TestTheReaderRefusesWhatItDoesNotKnow(t *testing.T) {

@@ -4,7 +4,8 @@
     python3 ask.py DB --sample 100   checks that many random positions against the rules
     python3 ask.py DB --digest       reads it all, and computes its count and digest afresh
 
-DB is a folder or a web address. In a program, call ask(DB, [[5, 5, 3], [2, 2]]).
+DB is a folder or a web address. Each bite may take a request, so download the folder for
+--sample and --digest. In a program, call ask(DB, [[5, 5, 3], [2, 2]]).
 A position is its row lengths, the poison's row first. P means that the player to move loses.
 Every checksum is tested before what it covers is used. chomp's docs/format.md has the layout.
 """
@@ -136,7 +137,7 @@ def record(name: str, content: bytes) -> dict:
     return json.loads(text)
 
 
-# Files. To read gives fewer bytes only at a file's end, and all of it if length is None.
+# Files. A read returns fewer bytes only at the file's end, and the whole file if length is None.
 
 
 class Folder:

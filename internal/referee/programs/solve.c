@@ -6,7 +6,8 @@
  * positions in dictionary order, so every bite lowers the rank. Go through the ranks
  * upwards, as in the sieve of Eratosthenes: a position that nothing has marked is P (the
  * player to move loses), and it marks as N every position that can be bitten down to it.
- * The empty board, rank 0, is not P. Memory is one bit a position: 2 GB for 10x42.
+ * The empty board, rank 0, is not P. Memory is one bit a position: 2 GB for 10x42,
+ * which takes about three minutes.
  */
 #include <inttypes.h>
 #include <stdio.h>
