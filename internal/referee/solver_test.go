@@ -22,6 +22,8 @@ var must = chomptest.Must
 func saved(t *testing.T, tool, name, source string) (path string) {
 	if _, err := exec.LookPath(tool); err != nil {
 		t.Skip("it needs", tool)
+	} else if testing.Short() {
+		t.Skip("it runs other programs")
 	}
 	path = filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(path, []byte(source), 0o666))
