@@ -24,7 +24,7 @@ func TestRoundTripOverSeveralIndexPages(t *testing.T) {
 	must(t, err)
 	must(t, scan(t, r, wholeBox))
 	got := r.summary
-	if got.Index.Entries <= 2*pageEntries || got.SolvedTo != boxRanks || got.Count != uint64(len(truth)) || got.Digest != segment.Digest(truthIn(wholeBox)) || len(got.Runs) != 1 {
+	if got.Index.Entries <= 2*pageEntries || got.SolvedTo != boxRanks || got.Count != uint64(len(truth)) || uint64(got.Digest) != segment.Digest(truthIn(wholeBox)) || len(got.Runs) != 1 {
 		t.Errorf("got %+v", got)
 	}
 	random := rand.New(rand.NewPCG(3, 4))
