@@ -29,7 +29,7 @@ race: ## Run the quicker tests under the race detector; needs a C compiler; RACE
 test-arm64: ## Run the kernel's tests and a search on an emulated arm64; needs qemu-user
 	GO=$(GO) scripts/test-arm64.sh
 
-test-web: ## Type-check the explorer and drive it; needs Node.js 20 and chromium
+test-web: ## Type-check the explorer and drive it; needs Node.js 20, chromium and nginx
 	GO=$(GO) scripts/test-web.sh
 
 test-s3: ## Run the S3 tests on a private server; needs SeaweedFS and curl

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Type-checks the explorer, and drives it in headless Chromium against real servers.
-# Needs Go, Node.js 20 or later, and chromium on PATH (or its path in $CHROMIUM).
+# Needs Go, Node.js 20 or later, nginx, and chromium on PATH (or its path in $CHROMIUM).
 # With CHOMP_SCREENSHOTS=DIR, each test leaves a picture of its last state there.
 set -euo pipefail
 cd "$(dirname "$0")/.."

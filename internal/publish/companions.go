@@ -19,6 +19,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/referee"
 	"github.com/chomp-cluster/chomp/internal/text/listing"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
+	"github.com/chomp-cluster/chomp/internal/web/page"
 )
 
 // A companion is a file that goes with a published copy, and that no answer comes from.
@@ -31,6 +32,7 @@ type companion struct {
 var companions = []companion{
 	{".gitattributes", fixed(gitAttributes)},
 	{"README.md", readme},
+	{"index.html", explorer},
 	{"openings.csv", openingsCSV},
 	{"ask.py", fixed(referee.Reader)},
 	{"solve.c", fixed(referee.Solver)},
@@ -48,6 +50,8 @@ var (
 func fixed(content string) func(context.Context, *query.Engine) ([]byte, error) {
 	return func(context.Context, *query.Engine) ([]byte, error) { return []byte(content), nil }
 }
+
+func explorer(context.Context, *query.Engine) ([]byte, error) { return page.Standalone(), nil }
 
 func readme(ctx context.Context, published *query.Engine) ([]byte, error) {
 	status, err := published.Status(ctx)

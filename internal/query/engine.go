@@ -148,10 +148,14 @@ func (e *Engine) fitsTurned(p lattice.Position) bool {
 
 // About names the position that an ErrNotSolved is about.
 func About(p lattice.Position, err error) error {
-	if errors.Is(err, failure.ErrNotSolved) {
-		return fmt.Errorf("%s is not solved: %w", notation.Quote(notation.Format(p)), err)
+	if !errors.Is(err, failure.ErrNotSolved) {
+		return err
 	}
-	return err
+	name := notation.Format(p)
+	if len(p) > 1 && p[0] == p[len(p)-1] {
+		name = p.Bounds().String()
+	}
+	return fmt.Errorf("%s is not solved: %w", notation.Quote(name), err)
 }
 
 func (e *Engine) answer(cursor *segment.Cursor, p lattice.Position) (Answer, error) {

@@ -3,6 +3,7 @@ package web
 import (
 	"embed"
 	"fmt"
+	"io/fs"
 	"net/http"
 	"path"
 
@@ -11,9 +12,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/chomp-cluster/chomp/internal/rpc"
+	"github.com/chomp-cluster/chomp/internal/web/page"
 )
 
-//go:embed openapi.json page
+//go:embed openapi.json
 var files embed.FS
 
 // The system's table is not asked: on Windows it may call scripts plain text.
@@ -59,9 +61,9 @@ func (s *site) routes() map[string]http.Handler {
 		"/v1/status":                  s.endpoint(s.questions, status),
 		"/metrics":                    s.Metrics,
 		"/healthz":                    http.HandlerFunc(sendHealth),
-		"/openapi.json":               http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, "openapi.json") }),
-		"/{$}":                        http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, "page/index.html") }),
-		"/page/{file}":                http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { sendFile(w, "page/"+r.PathValue("file")) }),
+		"/openapi.json":               http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, files, "openapi.json") }),
+		"/{$}":                        http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { sendFile(w, page.Files, "index.html") }),
+		"/page/{file}":                http.HandlerFunc(sendPartOfPage),
 	}
 }
 
@@ -103,8 +105,12 @@ func sendHealth(w http.ResponseWriter, _ *http.Request) {
 	fmt.Fprintln(w, "ok")
 }
 
-func sendFile(w http.ResponseWriter, name string) {
-	content, err := files.ReadFile(name)
+func sendPartOfPage(w http.ResponseWriter, r *http.Request) {
+	sendFile(w, page.Files, r.PathValue("file"))
+}
+
+func sendFile(w http.ResponseWriter, from fs.FS, name string) {
+	content, err := fs.ReadFile(from, name)
 	if err != nil {
 		refusePath(w)
 		return

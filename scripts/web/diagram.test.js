@@ -7,7 +7,7 @@ import { enter, fitsWidth, marks, open, phone, position, run, serve, shows, squa
 test("a database by cells is played", async (t) => {
   await run("solve", "cells:32", "--db", "cells");
   const page = await open(t, await serve("cells"));
-  assert.equal(await position(page), "6,6,6,6,6");
+  assert.equal(await position(page), "5x6");
   await shows(page, "#summary", "cells:32 · all solved");
   await page.getByLabel(/^4×8 is won by/).waitFor();
   await page.getByLabel("4×9 has more than 32 cells").waitFor();
@@ -25,7 +25,7 @@ test("a database by cells is played", async (t) => {
 test("a box of three dimensions has its openings, and answers what is typed", async (t) => {
   await run("solve", "3x3x11", "--db", "box");
   const page = await open(t, `${await serve("box")}#7x2x3`, phone);
-  await shows(page, "#headline", "3×3×11 is won by (1,2,3) or (2,1,3) or (2,3,2) or (3,2,2).");
+  await shows(page, "#headline", "3×3×11, is won by (1,2,3) or (2,1,3) or (2,3,2) or (3,2,2).");
   await shows(page, "#solid-bites", "(5,2,2) leaves");
   await page.getByRole("button", { name: "2×3×7 (2,2,5)" }).click();
   await page.getByRole("button", { name: "(2,2,5) leaves 7,7,7/7,4,4" }).click();

@@ -9,7 +9,7 @@ const site = await serve("small");
 
 test("the marks are those of the command line", async (t) => {
   const page = await open(t, site);
-  assert.equal(await position(page), Array(10).fill(14).join());
+  assert.equal(await position(page), "10x14");
   for (const text of ["1", "2,1", "5²,3", "(9 7 7 2)", "13x6", "3^12,1", "8 by 10"]) {
     const [answer] = await run("query", text, "--db", "small");
     await enter(page, text);
@@ -25,7 +25,7 @@ test("a shape is shown as itself, and never as the rectangle around it", async (
   assert.equal(await position(page), "12,9,3,3,3");
   assert.deepEqual(await marks(page), solved.winning_moves);
   await shows(page, "#summary", "12,9,3,3,3 · all solved");
-  await shows(page, "#headline", "12,9,3,3,3 is won by");
+  await shows(page, "#headline", "12,9,3,3,3, is won by");
   await page.getByLabel(/^3×5 is won by/).waitFor();
   await page.getByLabel("3×6 does not lie under the shape").waitFor();
   await enter(page, "5x12");

@@ -3,12 +3,13 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { after } from "node:test";
 import { promisify } from "node:util";
 import { chromium } from "playwright-core";
+import { crc32c } from "../../internal/web/page/record.js";
 
 const binary = process.env.CHOMP_BINARY ?? assert.fail("run this through scripts/test-web.sh");
 const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("CHOMP_")));
@@ -25,7 +26,10 @@ function findChromium() {
   return process.env.CHROMIUM ?? candidates.find(existsSync) ?? assert.fail("install chromium, or set CHROMIUM to its path");
 }
 
-const browser = await chromium.launch({ executablePath: findChromium(), args: ["--disable-gpu", "--disable-quic"] });
+/** A name for this machine that a page cannot tell from a distant host's. */
+export const distantName = "site.test";
+const args = ["--disable-gpu", "--disable-quic", "--no-proxy-server", `--host-resolver-rules=MAP ${distantName} 127.0.0.1`];
+const browser = await chromium.launch({ executablePath: findChromium(), args });
 
 after(async () => {
   await browser.close();
@@ -35,13 +39,20 @@ after(async () => {
 
 /** Runs chomp to its end, and returns the JSON objects that it printed. */
 export async function run(...args) {
-  const { stdout } = await promisify(execFile)(binary, [...args, "--json"], { cwd: scratch, env });
+  const { stdout } = await promisify(execFile)(binary, [...args, "--json"], { cwd: scratch, env, maxBuffer: Infinity });
   return stdout.trim().split("\n").map((line) => JSON.parse(line));
 }
 
-/** Starts chomp. logged(message) waits for the address on that line of its log. */
-export function start(args, variables = {}) {
-  const child = spawn(binary, args, { cwd: scratch, env: { ...env, ...variables }, stdio: ["ignore", "ignore", "pipe"] });
+/** Gives a database's summary some fields that no sound search would, under a checksum that is right. */
+export function editSummary(db, fields) {
+  const path = join(scratch, db, "summary");
+  const text = Buffer.from(JSON.stringify({ ...JSON.parse(readFileSync(path, "utf8").split("\n")[0]), ...fields }));
+  writeFileSync(path, `${text}\n${crc32c(text).toString(16).padStart(8, "0")}\n`);
+}
+
+/** Starts chomp, or another program. logged(message) waits for the address on that line of its log. */
+export function start(args, variables = {}, program = binary) {
+  const child = spawn(program, args, { cwd: scratch, env: { ...env, ...variables }, stdio: ["ignore", "ignore", "pipe"] });
   let log = "";
   child.stderr.on("data", (text) => (log += text));
   const closed = once(child, "close");
@@ -71,7 +82,8 @@ export async function open(t, url, options = desktop) {
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
   page.on("console", (message) => /Content Security Policy|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => new URL(request.url()).origin === new URL(url).origin || faults.push(request.url()));
+  const isOwn = ({ protocol, origin }) => protocol === "data:" || origin === new URL(url).origin;
+  page.on("request", (request) => isOwn(new URL(request.url())) || faults.push(request.url()));
   t.after(async () => {
     const folder = process.env.CHOMP_SCREENSHOTS;
     if (folder) await page.screenshot({ path: join(folder, `${t.name.replace(/\W+/g, "-")}.png`), fullPage: true });
@@ -106,8 +118,20 @@ export async function enter(page, text) {
   await idle(page);
 }
 
+export async function bite(page, row, col) {
+  await square(page, row, col).click();
+  await idle(page);
+}
+
+/** Whether a finger could touch it, with no scrolling. */
+export const inView = (locator) => locator.evaluate((target) => {
+  const { x, y, width, height } = target.getBoundingClientRect();
+  return document.elementFromPoint(x + width / 2, y + height / 2) === target;
+});
+
 /** Where the board and its controls lie on the page. */
 export const layout = (page) => page.locator("#position, #board table, .actions > *, #game").evaluateAll((parts) =>
   parts.map((part) => part.getBoundingClientRect()).map(({ x, y, width, height }) => [x, y + scrollY, width, height].map(Math.round)));
 
-export const fitsWidth = async (page) => assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);
+export const fitsWidth = async (page) =>
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), phone.viewport.width);

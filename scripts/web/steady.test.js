@@ -2,28 +2,17 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { desktop, enter, idle, layout, marks, open, phone, position, run, serve, shows, square } from "./harness.js";
+import { bite, desktop, enter, idle, inView, layout, marks, open, phone, position, run, serve, shows, square } from "./harness.js";
 
 await run("solve", "8x14", "--db", "small");
 await run("solve", "3x300", "--db", "long");
 const [site, longSite] = await Promise.all([serve("small"), serve("long")]);
-
-async function bite(page, row, col) {
-  await square(page, row, col).click();
-  await idle(page);
-}
 
 async function centre(locator) {
   await locator.scrollIntoViewIfNeeded();
   const { x, y, width, height } = await locator.boundingBox();
   return { x: x + width / 2, y: y + height / 2 };
 }
-
-/** Whether a finger could touch it, with no scrolling. */
-const inView = (locator) => locator.evaluate((target) => {
-  const { x, y, width, height } = target.getBoundingClientRect();
-  return document.elementFromPoint(x + width / 2, y + height / 2) === target;
-});
 
 for (const [name, screen] of Object.entries({ desktop, phone })) {
   test(`nothing shifts on a ${name}`, async (t) => {
@@ -52,7 +41,7 @@ test("Undo stays under the pointer", async (t) => {
   await bite(page, 3, 4);
   const { x, y } = await centre(page.locator("#undo"));
   await page.mouse.dblclick(x, y);
-  assert.equal(await position(page), "7,7,7,7");
+  assert.equal(await position(page), "4x7");
 });
 
 // Each gesture's second half waits for the reply to its first, which is the worst case.
@@ -92,10 +81,10 @@ for (const [name, [screen, gesture]] of Object.entries(gestures)) {
     await page.check("#hints");
     await gesture(page, await centre(page.locator("#bites button")));
     await page.keyboard.press("u");
-    assert.equal(await position(page), "7,7,7,7", "in play, the next winning bite's button is in the same place");
+    assert.equal(await position(page), "4x7", "in play, the next winning bite's button is in the same place");
 
     await gesture(page, await centre(page.getByLabel(/^8×10 is won/)));
-    assert.equal(await position(page), Array(8).fill(10).join(), "the board comes to lie under the pointer");
+    assert.equal(await position(page), "8x10", "the board comes to lie under the pointer");
   });
 }
 
@@ -110,7 +99,7 @@ test("a held key is one move", async (t) => {
 
 test("Back, Forward, a reload and New game", async (t) => {
   const page = await open(t, `${site}#8x10`);
-  const start = Array(8).fill(10).join();
+  const start = "8x10";
   const reaches = (text) => page.waitForFunction((text) => document.title.startsWith(`${text} `), text);
   await bite(page, 4, 9);
   await page.getByText("Play the database").click();
@@ -143,7 +132,7 @@ test("Back returns to the board that the page opened with", async (t) => {
   await bite(page, 2, 2);
   await page.goBack();
   await square(page, 8, 14).and(page.locator(".chocolate")).waitFor();
-  assert.equal(await position(page), Array(8).fill(14).join());
+  assert.equal(await position(page), "8x14");
 });
 
 test("text typed while a reply is awaited stays", async (t) => {
@@ -165,7 +154,7 @@ test("U undoes wherever the focus is", async (t) => {
     await bite(page, 3, 40);
     await (place ? page.locator(place).first().focus() : page.evaluate(() => document.activeElement.blur()));
     await page.keyboard.press("u");
-    assert.equal(await position(page), "60,60,60", place);
+    assert.equal(await position(page), "3x60", place);
   }
 });
 

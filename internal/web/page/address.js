@@ -6,6 +6,9 @@
  * @typedef {{game: Game, playing: boolean, hints: boolean}} Saved
  */
 
+/** The page's address, less any password: fetch refuses one, and a link must not pass it on. */
+export const home = location.origin + location.pathname;
+
 export function linkedPosition() {
   const text = location.hash.slice(1);
   try {

@@ -1,5 +1,7 @@
 // The JSON API. The types follow openapi.json.
 
+import { home } from "./address.js";
+
 /**
  * @typedef {{row: number, col: number}} Move
  * @typedef {{position: number[], outcome: "P" | "N", winning_moves: Move[]}} Answer
@@ -8,6 +10,9 @@
  * @typedef {{position: number[][], outcome: "P" | "N", winning_moves: SolidMove[]}} SolidAnswer
  * @typedef {{sides: number[], winning_moves: SolidMove[]}} SolidOpening
  * @typedef {{layer: number, leased: number, ready: number}} Layer
+ * @typedef {{rows?: number, cols?: number, shape?: number[], sides?: number[], cells?: number}} Board
+ * @typedef {{version: string, started: string}} Run
+ * @typedef {{min?: number, min_cols?: number, max_cols?: number}} Filter of openings
  *
  * @typedef {object} Worker
  * @property {string} name
@@ -17,7 +22,7 @@
  * @property {number} [leases]
  *
  * @typedef {object} Status
- * @property {"running" | "stopped" | "done"} state
+ * @property {"running" | "stopped" | "done" | "unknown"} state
  * @property {number} [rows]
  * @property {number} [cols]
  * @property {number[]} [sides] in their place, of a box of three dimensions
@@ -26,10 +31,10 @@
  * @property {number} positions
  * @property {number} positions_done
  * @property {number} positions_uncollected
- * @property {number} blocks
- * @property {number} blocks_done
- * @property {number} layers
- * @property {number} layers_done
+ * @property {number} [blocks] this and the next three are not known of published files
+ * @property {number} [blocks_done]
+ * @property {number} [layers]
+ * @property {number} [layers_done]
  * @property {number} [positions_per_second]
  * @property {number} [seconds_left]
  * @property {Worker[]} workers
@@ -37,7 +42,10 @@
  * @property {string[]} [damaged]
  * @property {string} [disputed]
  * @property {string} [waiting] such as "waiting for workers"
+ * @property {number} [p_positions]
  * @property {string} [digest]
+ * @property {Run[]} [runs]
+ * @property {Board} [cut_from]
  *
  * @typedef {{error: string, kind: string, openings?: Opening[]}} Problem
  */
@@ -46,9 +54,6 @@
  * @template T
  * @typedef {{value: T, problem?: undefined} | {value?: undefined, problem: Problem}} Reply
  */
-
-/** The page's address, less any password: fetch refuses one, and a link must not pass it on. */
-export const home = location.origin + location.pathname;
 
 /** A little more than the server allows itself. */
 const patienceMs = 50_000;
@@ -80,11 +85,12 @@ export const getStatus = () => get("v1/status");
 export const getAnswer = (text) => get(`v1/positions/${encodeURIComponent(text.toWellFormed().replace(/^\.+$/, "$& "))}`);
 
 /**
- * @param {string} filter
+ * @param {Filter} filter
  * @returns {Promise<{openings: Opening[], problem?: Problem}>} of an unfinished search, both
  */
 export async function getOpenings(filter) {
-  const { value, problem } = await get(`v1/openings?${filter}`);
+  const parameters = Object.entries(filter).map(([name, n]) => `${name}=${n}`);
+  const { value, problem } = await get(`v1/openings?${parameters.join("&")}`);
   return { openings: value ?? problem?.openings ?? [], problem };
 }
 

@@ -4,7 +4,8 @@
 import { element, find, say, showList } from "./dom.js";
 import { isRepeat } from "./gesture.js";
 import { Grid } from "./grid.js";
-import { bite, formatMove, formatPosition, has, onlyPoison, parsePosition, plural } from "./notation.js";
+import { bite, formatMove, formatPosition, has, onlyPoison, plural, typeset } from "./notation.js";
+import { parsePosition } from "./parse.js";
 
 /**
  * @import {Answer, Move} from "./api.js"
@@ -15,12 +16,16 @@ import { bite, formatMove, formatPosition, has, onlyPoison, parsePosition, plura
  * @property {Answer} answer a position is only ever shown with the server's answer for it
  * @property {boolean} playing
  * @property {boolean} hints
+ * @property {string} [refused] a later question, which has no answer
  */
 
 const meanings = {
   P: "A P-position: with best play, the previous player wins.",
   N: "An N-position: with best play, the next player wins.",
 };
+
+/** A longer name would crowd out the verdict. */
+const longestName = 24;
 
 export class Board {
   #grid;
@@ -38,7 +43,12 @@ export class Board {
   /** @param {(at: Move) => void} choose */
   constructor(choose) {
     this.#choose = choose;
-    this.#grid = new Grid(find("board", HTMLElement), { label: "Board", square: (at) => this.#square(at), choose, point: (at) => this.#preview(at) });
+    this.#grid = new Grid(find("board", HTMLElement), {
+      label: "Board",
+      square: (at) => this.#square(at),
+      choose,
+      point: (at) => this.#preview(at),
+    });
   }
 
   /**
@@ -46,12 +56,13 @@ export class Board {
    * @param {Move} [cursor] a square to bring into view
    */
   draw(scene, cursor) {
-    const { game: { turns, frame }, answer, playing, hints } = scene;
+    const { game: { turns, frame }, answer, playing, hints, refused } = scene;
     const turn = turns[turns.length - 1];
     this.#position = answer.position;
     this.#before = parsePosition((turns.at(-2) ?? turn).position);
-    this.#marked = hints ? answer.winning_moves : [];
+    this.#marked = hints && !refused ? answer.winning_moves : [];
     this.#grid.draw(frame, cursor);
+    if (refused) return this.#tell(undefined, `No answer for ${refused}.`, "");
     this.#tell(hints ? answer.outcome : undefined, verdict(scene, turn), story(turn, playing && !onlyPoison(answer.position)));
   }
 
@@ -65,6 +76,10 @@ export class Board {
     this.#marked = [];
     this.#grid.draw(frame);
     this.#tell(undefined, reason, "");
+  }
+
+  reveal() {
+    this.#grid.reveal();
   }
 
   focus() {
@@ -103,7 +118,8 @@ export class Board {
     if (this.#position.length === 0) return { className: "unsolved", label: `${name}, no answer` };
     if (!has(this.#position, at)) return { className: has(this.#before, at) ? "crumbs" : "eaten", label: `${name}, eaten` };
     if (at.row === 1 && at.col === 1) return { className: "poison", label: `${name}, poison`, text: "×" };
-    if (this.#marked.some(({ row, col }) => row === at.row && col === at.col)) return { className: "chocolate wins", label: `${name}, winning bite` };
+    const wins = this.#marked.some(({ row, col }) => row === at.row && col === at.col);
+    if (wins) return { className: "chocolate wins", label: `${name}, winning bite` };
     return { className: "chocolate", label: name };
   }
 
@@ -123,13 +139,14 @@ const unanswered = ({ yours, reply }) => yours !== undefined && reply === undefi
  */
 function verdict({ answer, playing, hints }, turn) {
   if (onlyPoison(answer.position)) {
-    if (!playing) return "Only the poison is left. The player to move loses.";
+    if (!playing || !turn.played) return "Only the poison is left. The player to move loses.";
     return unanswered(turn) ? "You win: the database must eat the poison." : "You lose: only the poison is left.";
   }
   if (!hints) return "Your move.";
   const bites = plural(answer.winning_moves.length, "winning bite");
   if (playing) return answer.outcome === "N" ? `Your move. You have ${bites}.` : "Your move. Every bite loses.";
-  return answer.outcome === "N" ? `The player to move wins, with ${bites}.` : "The player to move loses.";
+  const where = turn.position.length <= longestName ? `On ${typeset(turn.position)}` : "Here";
+  return answer.outcome === "N" ? `${where} the player to move wins, with ${bites}.` : `${where} the player to move loses.`;
 }
 
 /**

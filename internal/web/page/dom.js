@@ -42,5 +42,6 @@ export function say(id, text) {
  */
 export function showList(id, items) {
   const list = find(id, HTMLElement);
-  if (list.textContent !== items.map((item) => item.textContent).join("")) list.replaceChildren(...items.map((item) => element("li", {}, item)));
+  if (list.textContent === items.map((item) => item.textContent).join("")) return;
+  list.replaceChildren(...items.map((item) => element("li", {}, item)));
 }

@@ -1,18 +1,24 @@
 // The game on the table: exploring a position, and playing it against the database.
 
-import { linkedPosition, record, recorded } from "./address.js";
-import { getAnswer, getOpenings, home, isSolid } from "./api.js";
+import { home, linkedPosition, record, recorded } from "./address.js";
+import { isSolid } from "./api.js";
 import { Board } from "./board.js";
 import { find, say } from "./dom.js";
-import { isRepeat } from "./gesture.js";
+import { isHeld, isRepeat } from "./gesture.js";
 import { pageLength } from "./grid.js";
-import { bite, formatBoard, formatPosition, has, onlyPoison } from "./notation.js";
-import { edition, follow, mayPass, reach, server } from "./server.js";
+import { bite, formatBoard, formatPosition, formatRows, has, onlyPoison } from "./notation.js";
+import { quote } from "./parse.js";
+import { edition, follow, mayPass, reach, redraw, server } from "./server.js";
+import { getAnswer, getOpenings } from "./source.js";
 
 /**
  * @import {Answer, Move, Problem, Status} from "./api.js"
  *
- * @typedef {{position: string, yours?: Move, reply?: Move}} Turn the bites, and what they left
+ * @typedef {object} Turn
+ * @property {string} position that its bites left
+ * @property {Move} [yours]
+ * @property {Move} [reply]
+ * @property {boolean} [played] against the database, and not while exploring
  *
  * @typedef {object} Game It holds no answers: those are the server's to give, each time.
  * @property {Turn[]} turns the present one last
@@ -47,6 +53,11 @@ let wish;
 let chosen = false;
 /** Counts the user's actions, so that a late reply to an earlier one is dropped. */
 let actions = 0;
+/**
+ * The text of a wish that has been refused. The verdict of the board in view must not be taken for its.
+ * @type {string | undefined}
+ */
+let refused;
 /** Its error lasts only until the server is back, or has changed. */
 let moveFailed = false;
 /** What the field held at the last action. Anything else has been typed since, and is left alone. */
@@ -56,8 +67,19 @@ const busy = () => section.ariaBusy === "true";
 /** @param {Game} game */
 const presentTurn = ({ turns }) => turns[turns.length - 1];
 
-/** @type {(answer: Answer, frame?: Move) => Game} */
-const gameFrom = ({ position }, frame = { row: position.length, col: position[0] }) => ({ turns: [{ position: formatPosition(position) }], frame });
+/**
+ * A position keeps its name: 2x3 is not respelt as 3,3, nor 3,3 as 2x3.
+ * @param {Answer} answer
+ * @param {string} text that asked for it
+ * @returns {Game}
+ */
+function gameFrom({ position }, text, frame = { row: position.length, col: position[0] }) {
+  const name = /x|×|by/i.test(text) ? `${position.length}x${position[0]}` : formatRows(position);
+  return { turns: [{ position: name }], frame };
+}
+
+/** @param {Answer} answer */
+const isShown = (answer) => answer.position.join() === shown?.answer.position.join();
 
 /** @param {(superseded: () => boolean) => Promise<unknown>} action */
 async function act(action) {
@@ -84,24 +106,29 @@ async function grant(asked, superseded) {
   const { value: answer, problem } = await getAnswer(asked.position);
   if (superseded()) return;
   if (problem) {
+    refused = quote(asked.position);
     complain(problem);
+    draw();
     return problem;
   }
   if (isSolid(answer)) return; // solid.js shows it
-  const game = asked.game ?? gameFrom(answer);
-  const { yours, reply } = presentTurn(game);
+  const underWay = asked.history === "pushState" && isShown(answer) && shown?.game.turns[1] ? shown.game : undefined;
+  const game = asked.game ?? underWay ?? gameFrom(answer, asked.position);
   wish = undefined;
-  show(game, answer, reply ?? yours ?? openingView(answer, asked.firstView));
+  show(game, answer, sight(game, answer, asked.firstView));
   remember(asked.history);
 }
 
 /**
- * The square to show before any bite. In play it must not give a winning bite away, and
- * a phone, which has room for few columns, begins at the poison.
+ * The square to show: a winning bite, if those are marked, or else the last bite.
+ * A phone, which has room for few columns, begins at the poison.
+ * @param {Game} game
  * @param {Answer} answer
  */
-function openingView({ winning_moves: [hint = poison] }, firstView = false) {
-  return hints.checked && !(firstView && narrowScreen.matches) ? hint : poison;
+function sight(game, { winning_moves }, firstView = false) {
+  const { yours, reply } = presentTurn(game);
+  const hint = hints.checked && !(firstView && narrowScreen.matches) ? winning_moves[0] : undefined;
+  return hint ?? reply ?? yours ?? poison;
 }
 
 /**
@@ -139,8 +166,10 @@ function move(yours) {
     if (superseded()) return;
     moveFailed = outcome.problem !== undefined;
     if (outcome.problem) return complain(outcome.problem);
-    const turn = { position: formatPosition(outcome.value.position), yours, reply };
-    show({ ...game, turns: [...game.turns, turn], begun: true }, outcome.value, reply ?? yours);
+    const turn = { position: formatPosition(outcome.value.position), yours, reply, played: play.checked };
+    const next = { ...game, turns: [...game.turns, turn], begun: true };
+    show(next, outcome.value, sight(next, outcome.value));
+    board.reveal();
     remember(game.begun ? "replaceState" : "pushState");
   });
 }
@@ -155,7 +184,7 @@ const bestBite = ({ position, winning_moves }) => winning_moves[0] ?? { row: pos
 /** @param {number} end of the turns that stay: -1 undoes one, and 1 keeps only the start */
 function takeBack(end) {
   const current = wish?.game ?? shown?.game;
-  if (!current || current.turns.length < 2) return;
+  if (!current || current.turns.length < 2 || isHeld()) return;
   const game = { ...current, turns: current.turns.slice(0, end) };
   request({ position: presentTurn(game).position, game, history: "replaceState" });
 }
@@ -167,6 +196,7 @@ function takeBack(end) {
  */
 function show(game, answer, cursor) {
   shown = { game, answer };
+  refused = undefined;
   const { position } = presentTurn(game);
   if (input.value === settledText) {
     input.setRangeText(position, 0, settledText.length); // which keeps a selection
@@ -180,7 +210,7 @@ function show(game, answer, cursor) {
 
 /** @param {Move} [cursor] */
 function draw(cursor) {
-  if (shown) board.draw({ ...shown, playing: play.checked, hints: hints.checked }, cursor);
+  if (shown) board.draw({ ...shown, playing: play.checked, hints: hints.checked, refused }, cursor);
   for (const id of ["undo", "new-game"]) find(id, HTMLElement).ariaDisabled = String(!shown || shown.game.turns.length < 2);
   find("pass", HTMLElement).ariaDisabled = String(!shown || onlyPoison(shown.answer.position));
 }
@@ -196,10 +226,7 @@ function showNothing(frame, reason) {
   draw();
 }
 
-/**
- * The verdict on show must not be taken for that of the text that failed.
- * @param {Problem} problem
- */
+/** @param {Problem} problem */
 const complain = ({ error }) => say("problem", error + (shown ? `\nThe board below is still ${presentTurn(shown.game).position}.` : ""));
 
 /** @param {Wish["history"]} how */
@@ -214,6 +241,7 @@ function arrive(firstView = false) {
   if (saved) {
     (saved.playing ? play : explore).checked = true;
     hints.checked = saved.hints;
+    redraw();
   }
   const position = linkedPosition();
   if (position) return request({ position, game: saved?.game, history: "replaceState", firstView });
@@ -243,20 +271,33 @@ function firstBoard({ cells, rows = 0, cols = 0, ...status }) {
  */
 async function showWidest(search, superseded) {
   const status = firstBoard(search);
-  const { state, rows, cols, damaged } = status;
+  const { state, rows, cols } = status;
   // The frame is the search's own, so that squares stay put as the board grows.
   const frame = { row: rows, col: state === "done" ? cols : Math.min(cols, pageLength) };
   /** @type {{openings: {cols: number}[], problem?: Problem}} */
-  const solved = state === "done" ? { openings: [{ cols }] } : await getOpenings(`max_cols=${frame.col}`);
+  const solved = state === "done" ? { openings: [{ cols }] } : await getOpenings({ max_cols: frame.col });
   const widest = Math.max(0, ...solved.openings.map((board) => board.cols));
-  const { value: answer, problem } = widest ? await getAnswer(formatBoard(status, widest)) : { problem: solved.problem };
+  const text = formatBoard(status, widest);
+  const { value: answer, problem } = widest ? await getAnswer(text) : { problem: solved.problem };
   if (superseded() || mayPass(problem)) return problem;
   if (answer) {
-    const isNew = formatPosition(answer.position) !== (shown && presentTurn(shown.game).position);
-    show(gameFrom(answer, frame), answer, isNew && state === "done" ? openingView(answer, true) : undefined);
+    const game = gameFrom(answer, text, frame);
+    show(game, answer, !isShown(answer) && state === "done" ? sight(game, answer, true) : undefined);
   } else {
-    showNothing(frame, damaged || problem?.kind === "damaged" ? "The database is damaged. Type a position to try." : "No board is solved yet.");
+    showNothing(frame, whyNoBoard(status, problem));
+    if (problem?.kind === "unreadable") complain(problem);
   }
+}
+
+/**
+ * @param {Status} status
+ * @param {Problem | undefined} problem
+ */
+function whyNoBoard({ disputed, damaged, positions_uncollected }, problem) {
+  if (disputed) return "The database has a dispute, so it gives no answers.";
+  if (damaged || problem?.kind === "damaged") return "The database is damaged. Type a position to try.";
+  if (problem?.kind === "unreadable") return "No board can be shown. Type a position to try.";
+  return positions_uncollected > 0 ? "The results are on the search's workers, and not here." : "No board is solved yet.";
 }
 
 /**
@@ -302,6 +343,7 @@ function changeOptions(cursor) {
   }
   draw(cursor);
   remember("replaceState");
+  redraw();
 }
 
 find("ask", HTMLFormElement).onsubmit = (event) => {

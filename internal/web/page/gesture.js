@@ -23,6 +23,8 @@ addEventListener("keydown", (press) => {
 
 addEventListener("keyup", () => (keyHeld = false), { capture: true });
 
+export const isHeld = () => keyHeld;
+
 /**
  * Whether a click or a key only goes on with a double click, a double tap or a held key.
  * @param {UIEvent} event

@@ -29,6 +29,18 @@ const keySteps = {
 /** @param {number} n */
 const pageStart = (n) => n - ((n - 1) % pageLength);
 
+/** @type {(n: number, first: number) => boolean} */
+const isOnPage = (n, first) => first <= n && n < first + pageLength;
+
+/**
+ * Where a page starts that shows a row or a column, and a margin before it. It stays if it can.
+ * @type {(n: number, first: number, size: number, margin: number) => number}
+ */
+function firstAround(n, first, size, margin) {
+  if (size > pageLength && isOnPage(n, first) && isOnPage(Math.max(1, n - margin), first)) return first;
+  return Math.max(1, Math.min(n - pageLength / 2, size - pageLength + 1));
+}
+
 export class Grid {
   #options;
   #table;
@@ -37,10 +49,15 @@ export class Grid {
   /** @type {Move} */
   #size = { row: 0, col: 0 };
   /**
-   * The one square that Tab stops at. Its page is the one shown.
+   * The one square that Tab stops at. It is always on the page.
    * @type {Move}
    */
   #cursor = { row: 1, col: 1 };
+  /**
+   * The first square of the page.
+   * @type {Move}
+   */
+  #first = { row: 1, col: 1 };
   /** @type {Map<HTMLElement, Move>} */
   #squares = new Map();
   /** The page that those squares were made for. */
@@ -74,7 +91,7 @@ export class Grid {
 
   /** The first and last squares of the page. */
   get page() {
-    const first = { row: pageStart(this.#cursor.row), col: pageStart(this.#cursor.col) };
+    const first = this.#first;
     return { first, last: this.#within({ row: first.row + pageLength - 1, col: first.col + pageLength - 1 }) };
   }
 
@@ -85,12 +102,29 @@ export class Grid {
 
   /**
    * @param {Move} size the last row and column
-   * @param {Move} [cursor] a square to bring into view
+   * @param {Move} [cursor] a square to bring into view, with those before it: a bite leaves them
    */
   draw(size, cursor) {
-    const focused = this.#table.contains(document.activeElement);
     this.#size = size;
     this.#cursor = this.#within(cursor ?? this.#cursor);
+    const margin = cursor ? 1 : 0;
+    /** @param {Axis} axis */
+    const first = (axis) => firstAround(this.#cursor[axis], this.#first[axis], size[axis], margin);
+    this.#first = { row: first("row"), col: first("col") };
+    this.#paint(cursor !== undefined);
+  }
+
+  /** Scrolls the window, if the cursor is outside it. */
+  reveal() {
+    const square = this.#table.querySelector('[tabindex="0"]');
+    const { top = 0, bottom = 0 } = square?.getBoundingClientRect() ?? {};
+    if (top < 0 || bottom > innerHeight) square?.scrollIntoView({ block: "nearest", inline: "nearest" });
+  }
+
+  /** @param {boolean} scroll to the cursor */
+  #paint(scroll) {
+    const focused = this.#table.contains(document.activeElement);
+    const size = this.#size;
     if (this.#laidOut !== JSON.stringify(this.page)) this.#layOut();
     for (const [square, at] of this.#squares) {
       const { className, label, text = "" } = this.#options.square(at);
@@ -102,7 +136,7 @@ export class Grid {
     this.#table.style.setProperty("--rows", String(Math.min(size.row, pageLength)));
     this.#table.style.setProperty("--digits", String(String(size.row).length));
     for (const pager of this.#pagers) pager.update();
-    this.#showCursor(focused, cursor !== undefined);
+    this.#showCursor(focused, scroll);
     this.#fadeEdge();
   }
 
@@ -136,18 +170,27 @@ export class Grid {
 
   /**
    * @param {boolean} focus
-   * @param {boolean} scroll sideways only: the page itself stays still
+   * @param {boolean} scroll within the grid: the window stays still
    */
   #showCursor(focus, scroll) {
     for (const [square, { row, col }] of this.#squares) {
       square.tabIndex = row === this.#cursor.row && col === this.#cursor.col ? 0 : -1;
       if (square.tabIndex < 0) continue;
       if (focus) square.focus({ preventScroll: true });
-      const scroller = this.#scroller;
-      const [inner, outer] = [square.getBoundingClientRect(), scroller.getBoundingClientRect()];
-      const rowLabels = this.#table.rows[0].cells[0].offsetWidth;
-      if (scroll && (inner.left < outer.left + rowLabels - 1 || inner.right > outer.right)) scroller.scrollLeft += inner.left - outer.left - outer.width / 2;
+      if (scroll) this.#scrollTo(square);
     }
+  }
+
+  /** @param {HTMLElement} square to be in sight, with those above it and to its left */
+  #scrollTo(square) {
+    const scroller = this.#scroller;
+    const [inner, outer] = [square.getBoundingClientRect(), scroller.getBoundingClientRect()];
+    const labels = this.#table.rows[0].cells[0];
+    const [left, top] = [inner.left - outer.left, inner.top - outer.top];
+    const isAside = left - inner.width < labels.offsetWidth - 1 || left + inner.width > scroller.clientWidth;
+    const isAboveOrBelow = top - inner.height < labels.offsetHeight - 1 || top + inner.height > scroller.clientHeight;
+    if (isAside) scroller.scrollLeft += left - outer.width / 2;
+    if (isAboveOrBelow) scroller.scrollTop += top - outer.height / 2;
   }
 
   /** A phone has no scroll bar to show that the grid goes on. */
@@ -158,13 +201,15 @@ export class Grid {
 
   /** @param {Move} to */
   #moveCursor(to) {
-    const before = this.page.first;
+    const before = this.#first;
     this.#cursor = this.#within(to);
-    const after = this.page.first;
-    if (before.row === after.row && before.col === after.col) {
+    /** @param {Axis} axis */
+    const first = (axis) => (isOnPage(this.#cursor[axis], before[axis]) ? before[axis] : pageStart(this.#cursor[axis]));
+    this.#first = { row: first("row"), col: first("col") };
+    if (before.row === this.#first.row && before.col === this.#first.col) {
       this.#showCursor(this.#table.contains(document.activeElement), true);
     } else {
-      this.draw(this.#size, this.#cursor);
+      this.#paint(true);
       this.#options.turned?.();
     }
   }
@@ -192,15 +237,17 @@ export class Grid {
   #newPager(axis, name) {
     /** @param {number} n */
     const go = (n) => this.#moveCursor({ ...this.#cursor, [axis]: n });
-    /** @type {(text: string, word: string, pages: number) => HTMLButtonElement} */
-    const turner = (text, word, pages) =>
-      element("button", { ariaLabel: `${word} ${name.toLowerCase()}`, onclick: () => go(this.page.first[axis] + pages * pageLength) }, text);
+    /** @type {(text: string, word: string, to: (first: number) => number) => HTMLButtonElement} */
+    const turner = (text, word, to) =>
+      element("button", { ariaLabel: `${word} ${name.toLowerCase()}`, onclick: () => go(to(this.#first[axis])) }, text);
+    const previous = turner("‹", "Previous", (first) => pageStart(Math.max(1, first - 1)));
+    const next = turner("›", "Next", (first) => first + pageLength);
     const reading = element("span", { className: "quiet" });
     const jump = element("input", { type: "number", min: "1", placeholder: "Go to", ariaLabel: `${name}: go to` });
     const goThere = () => jump.value && go(Math.floor(jump.valueAsNumber));
     jump.onchange = goThere;
     jump.onkeyup = (event) => void (event.key === "Enter" && goThere()); // the same number again is no change
-    const bar = element("div", { className: "pager", hidden: true }, turner("‹", "Previous", -1), turner("›", "Next", 1), jump, reading);
+    const bar = element("div", { className: "pager", hidden: true }, previous, next, jump, reading);
     const update = () => {
       const { first, last } = this.page;
       bar.hidden = this.#size[axis] <= pageLength;

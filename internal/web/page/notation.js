@@ -1,11 +1,11 @@
 // Positions, moves and numbers as the command line writes them.
 
-/** @import {Move, SolidMove, Status} from "./api.js" */
+/** @import {Board, Move, SolidMove} from "./api.js" */
 
 const longestPlainRun = 10;
 
 /** @param {number[]} position */
-export function formatPosition(position) {
+export function formatRows(position) {
   const terms = [];
   for (let start = 0, end = 0; start < position.length; start = end) {
     while (position[end] === position[start]) end++;
@@ -15,29 +15,27 @@ export function formatPosition(position) {
 }
 
 /**
- * Reads only what formatPosition writes. What people write is for the server to read.
- * @param {string} text
- * @returns {number[]}
+ * A rectangle of several rows goes by its sides.
+ * @param {number[]} position
  */
-export function parsePosition(text) {
-  return text.split(",").flatMap((term) => {
-    const [length, repeats = 1] = term.split("^").map(Number);
-    return Array(repeats).fill(length);
-  });
-}
+export const formatPosition = (position) =>
+  position.length > 1 && position[0] === position.at(-1) ? `${position.length}x${position[0]}` : formatRows(position);
 
 /**
  * A search's board, or its first columns, as the server reads it.
- * @param {Status} status
+ * @param {Board} board
  */
 export function formatBoard({ rows, cols = 0, shape, sides, cells }, width = cols) {
   if (sides) return sides.join("x");
   if (cells) return `cells:${cells}`;
-  return shape ? formatPosition(shape.map((length) => Math.min(length, width))) : `${rows}x${width}`;
+  return shape ? formatRows(shape.map((length) => Math.min(length, width))) : `${rows}x${width}`;
 }
 
-/** @param {Status} status */
-export const boardName = (status) => formatBoard(status).replaceAll("x", "×");
+/** @param {string} position */
+export const typeset = (position) => position.replaceAll("x", "×");
+
+/** @param {Board} board */
+export const boardName = (board) => typeset(formatBoard(board));
 
 /** @param {Move | SolidMove} move */
 export const formatMove = (move) => ("cell" in move ? `(${move.cell})` : `(${move.row},${move.col})`);

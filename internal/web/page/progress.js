@@ -3,8 +3,9 @@
 import { element, find } from "./dom.js";
 import { count, duration, roughly } from "./notation.js";
 import { server, watch } from "./server.js";
+import { isPublished } from "./source.js";
 
-/** @import {Status} from "./api.js" */
+/** @import {Status, Worker} from "./api.js" */
 
 /**
  * Rounds down, so that 100% means finished.
@@ -19,39 +20,48 @@ function showProgress(status) {
   const live = status.workers.some((worker) => worker.state);
   const section = find("progress", HTMLElement);
   // Once shown, it stays at its size, so that the page does not jump as the search ends.
-  if (status.state !== "done" || live) section.hidden = false;
+  if (!isPublished && (status.state !== "done" || live)) section.hidden = false;
   if (status.state === "running") section.classList.add("followed");
   showFigures(status);
-  showLayers(status);
-  const headings = live ? ["Worker", "Blocks", "State", "Threads", "Leases"] : ["Worker", "Blocks"];
-  showTable("workers", headings, status.workers.map(({ name, blocks_computed, state = "away", threads = 0, leases = 0 }) =>
-    [name, count(blocks_computed), state, count(threads), count(leases)].slice(0, headings.length)));
+  showBar(status);
+  const openLayers = server.silence ? [] : (status.open_layers ?? []);
+  showTable("layers", ["Layer", "In work", "Ready"], openLayers.map(({ layer, leased, ready }) => [layer, leased, ready].map(count)));
+  const headings = live ? ["Worker", "Blocks done", "State", "Threads", "In work"] : ["Worker", "Blocks done"];
+  showTable("workers", headings, status.workers.map((worker) => workerRow(worker).slice(0, headings.length)));
+}
+
+/**
+ * What a worker was doing when the server was last heard is not what it is doing.
+ * @param {Worker} worker
+ */
+function workerRow({ name, blocks_computed, state = "away", threads = 0, leases = 0 }) {
+  const present = server.silence ? [server.finished ? "finished" : "not known", "–", "–"] : [state, count(threads), count(leases)];
+  return [name, count(blocks_computed), ...present];
 }
 
 /** @param {Status} status */
 function showFigures(status) {
   const { state, waiting, positions_per_second: rate, seconds_left: left } = status;
-  const unknown = server.silence && state !== "done";
+  const { blocks = 0, blocks_done = 0, layers = 0, layers_done = 0 } = status;
+  const unknown = state === "unknown" || (server.silence && state !== "done");
   const advancing = state === "running" && !waiting && !unknown;
   const figures = [
     ["State", unknown ? "not known" : waiting ? "waiting" : state],
-    ["Positions", percentDone(status)],
-    ["Blocks", `${count(status.blocks_done)} of ${count(status.blocks)}`],
-    ["Layers", `${count(status.layers_done)} of ${count(status.layers)}`],
-    ["Rate", advancing && rate ? `${roughly(rate)}/s` : "–"],
+    ["Positions solved", percentDone(status)],
+    ["Blocks done", `${count(blocks_done)} of ${count(blocks)}`],
+    ["Layers done", `${count(layers_done)} of ${count(layers)}`],
+    ["Positions a second", advancing && rate ? roughly(rate) : "–"],
     ["Time left", advancing && left ? duration(left) : "–"],
   ];
-  find("figures", HTMLElement).replaceChildren(...figures.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value))));
+  const terms = figures.map(([name, value]) => element("div", {}, element("dt", {}, name), element("dd", {}, value)));
+  find("figures", HTMLElement).replaceChildren(...terms);
 }
 
 /** @param {Status} status */
-function showLayers({ layers, layers_done, open_layers = [] }) {
-  const strip = find("layer-strip", HTMLElement);
-  const highest = open_layers.at(-1)?.layer ?? layers_done;
-  strip.style.setProperty("--done", `${(100 * layers_done) / layers}%`);
-  strip.style.setProperty("--open", `${(100 * (highest - layers_done)) / layers}%`);
-  strip.ariaLabel = `${layers_done} of ${layers} layers are done`;
-  showTable("layers", ["Layer", "Leased", "Ready"], open_layers.map(({ layer, leased, ready }) => [layer, leased, ready].map(count)));
+function showBar(status) {
+  const bar = find("solved-bar", HTMLElement);
+  bar.style.setProperty("--done", percentDone(status));
+  bar.ariaLabel = `${percentDone(status)} of the positions are solved`;
 }
 
 /**

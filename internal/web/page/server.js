@@ -1,7 +1,7 @@
-// What the server last said. Every part of the page is drawn from this one state.
+// What the server, or the reader of published files, last said. Every part of the page is drawn from this one state.
 
-import { getAnswer, getStatus } from "./api.js";
 import { formatBoard } from "./notation.js";
+import { getAnswer, getStatus, isPublished } from "./source.js";
 
 /** @import {Move, Problem, Status} from "./api.js" */
 
@@ -35,7 +35,7 @@ const watchers = [];
 /** @param {() => void} watcher is called after each poll, whether or not anything is new */
 export const watch = (watcher) => watchers.push(watcher);
 
-function publish() {
+export function redraw() {
   for (const watcher of watchers) watcher();
 }
 
@@ -88,18 +88,18 @@ function hear(status) {
   server.status = status;
   server.silence = undefined;
   server.heardAt = new Date();
-  publish();
+  redraw();
 }
 
 /** @param {string} reason */
 function miss(reason) {
   server.silence = reason;
-  publish();
+  redraw();
 }
 
 /** Polls for as long as the page is open: a search may end, or begin, while its tab is hidden. */
 export async function poll() {
-  const late = setTimeout(miss, lateMs, "the server does not answer");
+  const late = setTimeout(miss, lateMs, isPublished ? "the host has yet to send the summary" : "the server does not answer");
   const { value, problem } = await getStatus();
   clearTimeout(late);
   setTimeout(poll, pollMs);
@@ -113,6 +113,6 @@ follow(edition, async (status) => {
   const { value, problem } = await getAnswer(formatBoard(status));
   if (mayPass(problem) || asked !== edition()) return false;
   server.result = value?.winning_moves;
-  publish();
+  redraw();
   return true;
 });
