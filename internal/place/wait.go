@@ -1,6 +1,7 @@
 package place
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (r *retrying) repeat(ctx context.Context, attempt func() error) error {
 			case <-ctx.Done():
 				return ctx.Err()
 			case <-caller.ended:
-				return failure.Mark(failure.ErrInterrupted, busy)
+				return cmp.Or(ctx.Err(), failure.Mark(failure.ErrInterrupted, busy))
 			}
 		}
 		tried := time.Now()
