@@ -90,6 +90,9 @@ func (c Choice) On(cluster Cluster, slowness float64) ClusterCost {
 // readsPerPosition returns the size of a block's sources over its own, on average.
 // Blocks without a head are left out: they are a chain, on one worker.
 func readsPerPosition(plan *lattice.Plan) float64 {
+	if !plan.HasRows() {
+		return 0
+	}
 	var sum float64
 	samples := samplesOf(plan)
 	for i := 0.0; i < samples; i++ {

@@ -63,6 +63,11 @@ func parseBoard(text string) (lattice.Board, error) {
 
 var byCells = regexp.MustCompile(`(?i)^cells\b\s*:?\s*`)
 
+// isByCells spares most text the regular expression, since a file may hold millions of positions.
+func isByCells(text string) bool {
+	return strings.Contains(text, ":") && byCells.MatchString(unwrap(text))
+}
+
 func parseCells(text string) (lattice.Board, error) {
 	if text == "" {
 		return lattice.Board{}, errors.New("the number of cells is missing; write it as in cells:100")

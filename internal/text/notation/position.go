@@ -78,6 +78,8 @@ func ParseEither(text string, style Style) (lattice.Position, error) {
 func ParseAdmitted(text string, style Style, admit func(bounds lattice.Board) error) (lattice.Position, error) {
 	if isHeights(text) {
 		return parseSolid(text, style, admit)
+	} else if isByCells(text) {
+		return nil, failure.Input("%s stands for many positions; write one, such as 5,5,3", Quote(text))
 	} else if startsLikeBoard.MatchString(unwrap(text)) {
 		board, err := ParseBoard(text)
 		if err != nil {
