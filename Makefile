@@ -7,7 +7,7 @@ UNOPTIMIZED = -gcflags='all=-N -l -dwarf=false'
 FUZZ_TIME ?= 30s
 FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
 # Whole processes are slow under the race detector. These tests reach each kind of concurrent work.
-RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ADisputeEnds|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer
+RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ADisputeEnds|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer|StoreOutlives
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
 .PHONY: build help test race test-arm64 test-web test-s3 $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check asm asm-check api-check release-check cross dist dist-check gale bench bench-query

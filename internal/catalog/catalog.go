@@ -92,14 +92,14 @@ func (c *Catalog) Unpublished() bool {
 
 // Find implements segment.Finder.
 func (c *Catalog) Find(ctx context.Context, rank uint64) (found *segment.Segment, err error) {
+	if e, held := c.At(rank); held && e.Opened() != nil {
+		return e.Opened(), nil
+	}
 	err = c.renewing(ctx, func() error {
-		e, held := c.At(rank)
-		if !held {
-			if err := c.readPages(ctx, lattice.Range{Lo: rank, Hi: rank + 1}); err != nil {
-				return err
-			}
-			e, held = c.At(rank)
+		if err := c.readPages(ctx, lattice.Range{Lo: rank, Hi: rank + 1}); err != nil {
+			return err
 		}
+		e, held := c.At(rank)
 		if !held {
 			return c.whyAbsent(rank)
 		}

@@ -78,9 +78,12 @@ func (e *Entry) Possible() bool {
 	return ranksFit && bytesFit && len(e.Producer) <= segment.MaxProducer
 }
 
+// Opened returns the segment if Find has opened it, or else nil.
+func (e *Entry) Opened() *segment.Segment { return e.opened.Load() }
+
 // Find makes an entry the segment.Finder of its own range.
 func (e *Entry) Find(ctx context.Context, _ uint64) (*segment.Segment, error) {
-	if opened := e.opened.Load(); opened != nil {
+	if opened := e.Opened(); opened != nil {
 		return opened, nil
 	}
 	file, err := e.Shard.open()
