@@ -118,6 +118,7 @@ type Coordinator struct {
 	watched       time.Time // when someone last asked who will ask again
 	announced     announcement
 	audited       bool
+	leaving       bool    // no more leases are sent
 	workerSeconds float64 // of CPU time, in other processes
 	diskBytes     uint64  // once it is audited
 	storeTrouble  string  // the latest, until the store works again

@@ -3,6 +3,7 @@ package coordinator
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"google.golang.org/grpc/codes"
@@ -125,6 +126,24 @@ func (svc *service) Stop(ctx context.Context, _ *pb.StopRequest) (*pb.StopRespon
 		return &pb.StopResponse{}, rpc.PutError(c.Err())
 	case <-ctx.Done():
 		return nil, rpc.PutError(ctx.Err())
+	}
+}
+
+// CollectOpenShards leases no more, and gives the workers a little time to hand over what
+// they hold. Their disks may not outlive this run, as in a batch job.
+func (c *Coordinator) CollectOpenShards() {
+	const longestWait, lookEvery = 10 * time.Second, 10 * time.Millisecond
+	owesResults := func(h scheduler.Holder) bool { return h.Segments > 0 && c.sessions[h.Dir] != nil }
+	for deadline := time.Now().Add(longestWait); !c.config.NoCollect && time.Now().Before(deadline); time.Sleep(lookEvery) {
+		var awaited bool
+		c.apply(func() {
+			c.leaving = true
+			holders, _ := c.scheduler.Holders()
+			awaited = c.err == nil && c.storeTrouble == "" && slices.ContainsFunc(holders, owesResults)
+		})
+		if !awaited {
+			return
+		}
 	}
 }
 

@@ -205,7 +205,7 @@ type announcement struct {
 // announce tells the workers what is new. The caller holds mu.
 func (c *Coordinator) announce() {
 	stopping := c.stopRequested.Err() != nil
-	now := announcement{seal: stopping || c.scheduler.Solved(), stopping: stopping, dispute: c.results.Dispute()}
+	now := announcement{seal: stopping || c.leaving || c.scheduler.Solved(), stopping: stopping, dispute: c.results.Dispute()}
 	if now == c.announced {
 		return
 	}
@@ -225,6 +225,9 @@ func (c *Coordinator) carryOut(s *session, order *scheduler.Order) {
 		delete(c.sessions, s.Dir)
 		s.end(status.Error(codes.Unavailable, "the worker was silent for too long"))
 		return
+	}
+	if c.leaving {
+		order.Leases = nil
 	}
 	s.send(&pb.WorkResponse{
 		Leases: rpc.Map(order.Leases, func(l scheduler.Lease) *pb.Lease {

@@ -299,3 +299,16 @@ func TestACoordinatorWithNoWorkersGivesUp(t *testing.T) {
 	t.Parallel()
 	run(t, newCluster(t).coordinatorArgs("--wait-timeout", "200ms")...).expect(t, 1, "no worker")
 }
+
+func TestASignalledCoordinatorFirstCollectsTheOpenShards(t *testing.T) {
+	t.Parallel()
+	c := startCluster(t, "--shards", "1")
+	before := c.pause()
+	c.coordinator.signal(syscall.SIGTERM)
+	c.resume()
+	c.coordinator.wait().expect(t, 130, "progress saved")
+	if saved := statusOf(t, c.db); saved.PositionsDone-saved.Uncollected < before.PositionsDone {
+		t.Errorf("%d positions were solved, and then came %+v", before.PositionsDone, saved)
+	}
+	c.workers["a"].awaitLog("the coordinator is stopping")
+}

@@ -91,7 +91,11 @@ func Run(ctx context.Context, setup *search.Setup, options Options) (err error) 
 	}
 	if setup.Request.Cluster {
 		defer options.Serve(c)()
-		return errors.Join(options.follow(ctx, ctx, c), closeWithError(c))
+		err := options.follow(ctx, ctx, c)
+		if ctx.Err() != nil {
+			c.CollectOpenShards()
+		}
+		return errors.Join(err, closeWithError(c))
 	}
 	return options.followOwnWorker(ctx, c, func(ctx context.Context) error { return runWorker(ctx, server, setup, config) })
 }
