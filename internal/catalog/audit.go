@@ -99,17 +99,24 @@ func (c *Catalog) CheckFiles(ctx context.Context) error {
 	return group.Wait()
 }
 
+// KeepAudited makes Find answer from what Audit has fetched, for as long as a cache has it.
+// It is called before the Catalog is shared.
+func (c *Catalog) KeepAudited(cache *shard.Cache) { c.audited = cache }
+
 // Audit reads whole the shards that hold some ranks, and decodes their segments. It makes
 // faults of their damage, and returns the ranks whose segments are sound. passed is told
 // of the bytes of each, from any goroutine.
 func (c *Catalog) Audit(ctx context.Context, threads int, passed func(bytes uint64), ranks ...lattice.Range) (*lattice.RangeSet, error) {
 	var mu sync.Mutex
 	sound := new(lattice.RangeSet)
-	add := func(info segment.Info) {
-		passed(info.Bytes)
+	add := func(s *segment.Segment) {
+		passed(s.Bytes)
+		if c.audited != nil {
+			_, _ = c.audited.Add(ctx, s) // one that does not fit is fetched again
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		sound.Add(info.Range)
+		sound.Add(s.Range)
 	}
 	if c.IsRemote() {
 		threads = max(threads, filesAtOnce/2)

@@ -23,10 +23,11 @@ import (
 // One from Open may read its index a page at a time, so only the methods that take a
 // context see all of it.
 type Catalog struct {
-	home   home
-	place  place.Place
-	files  *shard.Files
-	listed map[string]int64 // the files' sizes when it was opened; nil on a web server
+	home    home
+	place   place.Place
+	files   *shard.Files
+	listed  map[string]int64 // the files' sizes when it was opened; nil on a web server
+	audited *shard.Cache     // may be nil
 
 	mu       sync.RWMutex
 	identity Identity
@@ -94,6 +95,11 @@ func (c *Catalog) Unpublished() bool {
 func (c *Catalog) Find(ctx context.Context, rank uint64) (found *segment.Segment, err error) {
 	if e, held := c.At(rank); held && e.Opened() != nil {
 		return e.Opened(), nil
+	}
+	if c.audited != nil {
+		if kept := c.audited.At(rank); kept != nil {
+			return kept, nil
+		}
 	}
 	err = c.renewing(ctx, func() error {
 		if err := c.readPages(ctx, lattice.Range{Lo: rank, Hi: rank + 1}); err != nil {

@@ -47,7 +47,7 @@ func (i Identity) With(other Identity) Identity {
 	i.Board = lattice.Wider(i.Board, other.Board)
 	i.Stamp = max(i.Stamp, other.Stamp)
 	i.CutFrom = lattice.Wider(i.CutFrom, other.CutFrom)
-	if i.CutFrom.Rows > 0 && i.Holds(i.CutFrom) {
+	if !i.CutFrom.IsNone() && i.Holds(i.CutFrom) {
 		i.CutFrom = lattice.Board{}
 	}
 	return i

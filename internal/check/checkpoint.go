@@ -121,7 +121,7 @@ func checkEach[T any](ctx context.Context, c *checker, p *checkpoint, parts iter
 	advance, stopMeter := c.meter(p.tier, c.sound.Len()-p.earlier.Len())
 	defer stopMeter()
 	var checked, resumed atomic.Uint64
-	err := inParallel(ctx, c, parts, func() func(T) error {
+	err := inParallel(ctx, c.Threads, parts, func() func(T) error {
 		check, note := start(), c.recorder()
 		return func(part T) error {
 			ranks, clean := ranksOf(part), true

@@ -63,6 +63,8 @@ type Sample struct {
 	Tier
 	Mirrored uint64 `json:"transposes_compared"`
 	Seed     uint64 `json:"seed"`
+	// EqualArms is the side of the square whose counts were held against Gale's rule.
+	EqualArms int `json:"equal_arms,omitempty"`
 }
 
 func (r *Report) addFault(file, problem string) {
@@ -125,6 +127,9 @@ func (r *Report) String() string {
 	if r.Sample != nil {
 		line("sample", "%s against the rules, %s against their transposes, --seed %d",
 			notation.Plural(r.Sample.Checked, "position"), notation.Count(r.Sample.Mirrored), r.Sample.Seed)
+	}
+	if r.Sample != nil && r.Sample.EqualArms > 0 {
+		line("counts", "those of %[1]dx%[1]d against Gale's rule for equal arms", r.Sample.EqualArms)
 	}
 	if r.Full != nil {
 		line("full", "%s against the rules", r.share(r.Full))

@@ -30,6 +30,10 @@ const (
 	// A task has so many samples, or fewer on a large board: one takes a look-up for each cell.
 	samplesPerTask = 2048
 	lookupsPerTask = 1 << 22
+	// A small sample is still cut into about so many tasks, so that its progress moves.
+	fewestTasks = 128
+	// distantSamplers wait side by side for what is too large to be kept here.
+	distantSamplers = 32
 	// On a wide box, few sampled positions have a transpose to compare with. One
 	// more in this many is then drawn from the square corner, where all do.
 	cornerShare = 8
@@ -143,8 +147,12 @@ func (c *checker) checkSample(ctx context.Context) error {
 		}
 		c.strata(corner, extra)(yield)
 	}
+	threads := c.Threads
+	if c.db != nil && c.db.IsRemote() {
+		threads = max(threads, distantSamplers)
+	}
 	var checked, mirrored atomic.Uint64
-	err := inParallel(ctx, c, tasks, func() func([]lattice.Range) error {
+	err := inParallel(ctx, threads, tasks, func() func([]lattice.Range) error {
 		stored := c.newReader(ctx)
 		record := c.recorder()
 		sampler := c.rules.NewSampler(stored, func(breach rulecheck.Breach, rank uint64) {
@@ -181,7 +189,8 @@ func (c *checker) checkSample(ctx context.Context) error {
 // them in batches. A range stops short at a gap.
 func (c *checker) strata(r lattice.Range, count uint64) iter.Seq[[]lattice.Range] {
 	parts, total := slices.Collect(c.sound.Within(r)), c.sound.Count(r)
-	perTask := max(1, min(samplesPerTask, lookupsPerTask/c.box.MostCells()))
+	pairs := int(min(count/fewestTasks, samplesPerTask) / 2) // of a P-position and any other
+	perTask := max(1, min(2*max(pairs, 1), lookupsPerTask/c.box.MostCells()))
 	edge := func(i uint64) uint64 {
 		high, low := bits.Mul64(i, total)
 		edge, _ := bits.Div64(high, low, count)

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"iter"
 	"math/rand/v2"
+	"os"
 	"runtime"
 	"strings"
 	"sync"
@@ -20,8 +21,10 @@ import (
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // VerifyOptions choose the tiers. The files are always checked.
@@ -71,8 +74,9 @@ type checker struct {
 	rules   *rulecheck.Box
 	// sound is the ranks whose segments have passed the check of the files. The
 	// later tiers read no others.
-	sound       *lattice.RangeSet
-	checkpoints []*checkpoint
+	sound           *lattice.RangeSet
+	checkpoints     []*checkpoint
+	breaksEqualArms bool
 
 	mu       sync.Mutex
 	report   Report
@@ -89,6 +93,11 @@ func Verify(ctx context.Context, path string, options VerifyOptions) (*Report, e
 		return &c.report, nil
 	} else if err != nil {
 		return nil, err
+	}
+	if db.IsRemote() { // all of it is fetched for its checksums, so the other tiers need no request
+		copies := shard.NewCache(os.TempDir(), machine.FreeDisk(os.TempDir())/2)
+		defer copies.Clear()
+		db.KeepAudited(copies)
 	}
 	c.db, c.results = db, db
 	c.report.db, c.report.path, c.report.Store = db, db.Address(), db.Address()
@@ -125,6 +134,9 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if err == nil && c.Sample > 0 {
 		err = c.checkSample(ctx)
 	}
+	if err == nil && c.Sample > 0 && !c.Full {
+		err = c.checkEqualArms(ctx)
+	}
 	if err == nil && c.Full {
 		err = c.checkAll(ctx)
 	}
@@ -159,7 +171,7 @@ func (c *checker) checkFiles(ctx context.Context) (err error) {
 
 // checkOpenings holds the stored list against the shards.
 func (c *checker) checkOpenings(ctx context.Context) error {
-	faults, err := query.CheckOpenings(ctx, c.db, c.results)
+	faults, err := query.CheckOpenings(ctx, c.db)
 	for _, fault := range faults {
 		c.report.addFault(fault.File, fault.Problem)
 	}
@@ -200,6 +212,7 @@ func (c *checker) summarize() {
 	}
 	suspects, located := c.suspects()
 	r.Disputed = c.db.Dispute()
+	located = located && (!c.breaksEqualArms || len(suspects) > 0)
 	if r.Disputed != "" && !c.checkedEveryAnswer() {
 		r.addFault(catalog.SummaryName, "it records a dispute, which leaves every answer in doubt: "+r.Disputed)
 		located = false
@@ -227,9 +240,9 @@ func (c *checker) Find(ctx context.Context, rank uint64) (*segment.Segment, erro
 	return c.results.Find(ctx, rank)
 }
 
-// inParallel shares tasks out among the threads. Each thread gets its own worker
+// inParallel shares tasks out among at most so many threads. Each thread gets its own worker
 // from start.
-func inParallel[T any](ctx context.Context, c *checker, tasks iter.Seq[T], start func() func(T) error) error {
+func inParallel[T any](ctx context.Context, most int, tasks iter.Seq[T], start func() func(T) error) error {
 	group, ctx := errgroup.WithContext(ctx)
 	queue, threads := make(chan T), 0
 	work := func() error {
@@ -242,7 +255,7 @@ func inParallel[T any](ctx context.Context, c *checker, tasks iter.Seq[T], start
 		return nil
 	}
 	for task := range tasks {
-		if threads < c.Threads {
+		if threads < most {
 			threads++
 			group.Go(work)
 		}

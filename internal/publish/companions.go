@@ -140,7 +140,7 @@ func (p Publication) accompany(ctx context.Context, to place.Place) (err error) 
 		return err
 	}
 	defer func() { err = errors.Join(err, published.Close()) }()
-	if published.SolvedWidth() < published.Box().Cols {
+	if published.SolvedWidth() < published.Box().Width() {
 		p.Note("the files that describe %s are left as they are, since it is being widened", failure.Printable(to.String()))
 		return nil
 	}

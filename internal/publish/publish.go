@@ -102,7 +102,7 @@ func needsOpenings(ctx context.Context, earlier *catalog.Catalog) bool {
 		box, err := lattice.NewBox(earlier.Identity().Board)
 		return err == nil && query.CanStoreOpenings(box) && len(earlier.Gaps(box.Ranks())) == 0
 	}
-	faults, err := query.CheckOpenings(ctx, earlier, earlier)
+	faults, err := query.CheckOpenings(ctx, earlier)
 	return err != nil || len(faults) > 0
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
@@ -20,12 +19,12 @@ const (
 )
 
 // CanStoreOpenings reports whether a board's list is short enough to be read whole.
-func CanStoreOpenings(box *lattice.Box) bool { return box.Position().Cells() <= mostListedCells }
+func CanStoreOpenings(box *lattice.Box) bool { return box.MostCells() <= mostListedCells }
 
 // OpeningsAreCheap reports whether a board's list costs next to nothing beside its search.
 // It takes at most a look-up for each cell of each rectangle.
 func OpeningsAreCheap(box *lattice.Box) bool {
-	cells := uint64(box.Position().Cells())
+	cells := uint64(box.MostCells())
 	return cells*cells <= box.Positions()/positionsPerLookUp
 }
 
@@ -33,7 +32,7 @@ func OpeningsAreCheap(box *lattice.Box) bool {
 // disputed or damaged gets none, so that its readers meet that for themselves.
 func StoreOpenings(ctx context.Context, db *catalog.Writer) error {
 	e, err := Over(db.Catalog)
-	if err != nil || !CanStoreOpenings(e.box) || e.SolvedWidth() < e.box.Cols {
+	if err != nil || !CanStoreOpenings(e.box) || e.SolvedWidth() < e.box.Width() {
 		return err
 	}
 	list, err := e.lookUpOpenings(ctx)
@@ -81,19 +80,9 @@ func visitStored(list []Opening, fewest int, visit func(Opening) error) error {
 	return nil
 }
 
-// readThrough is a database whose segments are found elsewhere, as in a copy.
-type readThrough struct {
-	Source
-	results segment.Finder
-}
-
-func (r readThrough) Find(ctx context.Context, rank uint64) (*segment.Segment, error) {
-	return r.results.Find(ctx, rank)
-}
-
-// CheckOpenings holds the stored list, if there is one, against the database's results, which
+// CheckOpenings holds the stored list, if there is one, against the shards, which
 // must be sound. It returns the list's fault, if it has one.
-func CheckOpenings(ctx context.Context, db *catalog.Catalog, results segment.Finder) ([]shard.Fault, error) {
+func CheckOpenings(ctx context.Context, db *catalog.Catalog) ([]shard.Fault, error) {
 	name := db.OpeningsFile()
 	if name == "" {
 		return nil, nil
@@ -109,7 +98,7 @@ func CheckOpenings(ctx context.Context, db *catalog.Catalog, results segment.Fin
 	if err != nil {
 		return nil, err
 	}
-	e.source = readThrough{e.source, results}
+	e.allowDisputed = true
 	list, err := e.lookUpOpenings(ctx)
 	same := func(a, b Opening) bool { return a.Board == b.Board && slices.Equal(a.WinningMoves, b.WinningMoves) }
 	if errors.Is(err, failure.ErrDamaged) || err == nil && !slices.EqualFunc(stored, list, same) {

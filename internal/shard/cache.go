@@ -92,8 +92,14 @@ func (c *Cache) addFile() error {
 	if err != nil {
 		return err
 	}
-	f := newFile(handle.Name(), handle, growingMapBytes)
-	_ = os.Remove(f.path) // Windows refuses, and leaves it to the next writer
+	path := handle.Name()
+	_ = handle.Close()                        // it is empty
+	handle, err = openShared(path, os.O_RDWR) // Windows removes no file that is open in the usual way
+	_ = os.Remove(path)                       // or else the next writer does
+	if err != nil {
+		return err
+	}
+	f := newFile(path, handle, growingMapBytes)
 	c.files = append(c.files, &cacheFile{file: f})
 	return nil
 }

@@ -78,14 +78,14 @@ func (s *Shard) checkBytes(ctx context.Context, segments []Located, visit visito
 
 // Check reads a shard whole, and decodes some segments of it. It calls sound for each one
 // that matches its count and digest, and returns the first damage.
-func (s *Shard) Check(ctx context.Context, segments []Located, sound func(segment.Info)) error {
+func (s *Shard) Check(ctx context.Context, segments []Located, sound func(*segment.Segment)) error {
 	var first error
-	err := s.checkBytes(ctx, segments, func(located Located, loaded *segment.Segment, damage error) {
+	err := s.checkBytes(ctx, segments, func(_ Located, loaded *segment.Segment, damage error) {
 		if damage == nil {
 			damage = loaded.Verify(ctx)
 		}
 		if damage == nil {
-			sound(located.Info)
+			sound(loaded)
 		}
 		first = cmp.Or(first, s.blame(damage))
 	})
