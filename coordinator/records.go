@@ -24,7 +24,11 @@ const (
 	storePatience = 30 * time.Minute
 )
 
+// noteRun leaves out one that has only moved or served what others computed.
 func (c *Coordinator) noteRun() {
+	if c.BlocksComputed() == 0 {
+		return
+	}
 	c.mu.Lock()
 	elsewhere := c.workerSeconds
 	c.mu.Unlock()

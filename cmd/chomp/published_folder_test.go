@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -14,6 +15,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/record"
 )
 
@@ -59,6 +61,29 @@ func TestPublishUpdatesItsOwnFilesAndNeverTheUsers(t *testing.T) {
 	readme = textOf(site, "README.md")
 	if !strings.Contains(readme, known.Totals(8, 10).Digest) || strings.Contains(readme, "cut from") || strings.Count(readme, "Computed by") != 1 {
 		t.Error(readme)
+	}
+}
+
+func TestPublishedPartsCiteOnlyTheRunsThatComputedThem(t *testing.T) {
+	t.Parallel()
+	for _, boards := range [][3]string{{"8x10", "6x8", "4x6"}, {"3x3x5", "3x3x4", "2x3x4"}, {"cells:20", "cells:16", "3x4"}} {
+		db, part, site := solved(t, boards[0]), newPath(t), newPath(t)
+		runs := statusOf(t, db).Runs
+		run(t, "solve", "--db", db, "--store", newPath(t)).expect(t, 0)
+		run(t, "publish", "--db", db, "--to", part, "--box", boards[1]).expect(t, 0)
+		run(t, "publish", "--db", part, "--to", site, "--box", boards[2]).expect(t, 0)
+		must(t, os.Remove(openingsFile(t, site)))
+		run(t, "repair", "--db", site).expect(t, 0)
+
+		server := serveOnLoopback(t, nil, "serve", "--db", site)
+		got := decode[query.Status](t, run(t, "status", "--json", "--server", server.grpc))
+		if got.CutFrom.String() != boards[0] || !slices.Equal(got.Runs, runs) {
+			t.Errorf("got %+v, want the runs %+v of %s", got, runs, boards[0])
+		}
+		listed := run(t, "openings", "--db", db, "--box", boards[2], "--format", "csv").stdout
+		if textOf(site, "openings.csv") != listed || run(t, "openings", "--db", onTheWeb(t, site, nil), "--format", "csv").stdout != listed {
+			t.Errorf("got %s, want %s", textOf(site, "openings.csv"), listed)
+		}
 	}
 }
 

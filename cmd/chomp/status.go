@@ -94,6 +94,9 @@ func printStatus(cmd *cobra.Command, s query.Status, watching bool) error {
 	fmt.Fprintf(table, "board\t%v\nstate\t%s\n", s.Board, s.State)
 	fmt.Fprintf(table, "positions\t%s of %s (%s)\n", notation.Count(s.PositionsDone), notation.Count(s.Positions), progress.Percent(s))
 	fmt.Fprintf(table, "blocks\t%s of %s\nlayers\t%d of %d\n", notation.Count(s.BlocksDone), notation.Count(s.Blocks), s.LayersDone, s.Layers)
+	if !s.CutFrom.IsNone() {
+		fmt.Fprintf(table, "cut from\t%v\n", s.CutFrom)
+	}
 	if s.Uncollected > 0 {
 		fmt.Fprintf(table, "on workers\t%s, not collected\n", notation.Plural(s.Uncollected, "position"))
 	}

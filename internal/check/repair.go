@@ -77,18 +77,15 @@ func Repair(ctx context.Context, path string, options RepairOptions) (result Rep
 	if report.db.IsWorkers() {
 		return result, failure.Input("%s is a worker's directory: the worker mends it as it runs", failure.Printable(path))
 	}
-	stopwatch := search.StartStopwatch()
-	claim := catalog.Options{Repair: true, TakeOver: options.TakeOver, Runs: []catalog.Run{stopwatch.Run(0)}}
+	claim := catalog.Options{Repair: true, TakeOver: options.TakeOver}
 	db, err := catalog.Claim(ctx, path, report.db.Identity(), claim)
 	if err != nil {
 		return result, err
 	}
-	defer func() {
-		db.NoteRuns(stopwatch.Run(0))
-		err = errors.Join(err, db.Close())
-	}()
+	defer func() { err = errors.Join(err, db.Close()) }()
 	result.RecordsLost = report.db.LacksRecords()
 	m := &mender{RepairOptions: options, db: db, disputed: db.Dispute() != "", result: &result, doubted: map[lattice.Range]segment.Info{}}
+	m.stopwatch = search.StartStopwatch()
 	m.Recompute = m.Recompute || m.disputed
 	if err := db.Salvage(ctx, report.db.Faults()...); err != nil {
 		return result, err
@@ -132,6 +129,7 @@ func (m *mender) mend(ctx context.Context) (err error) {
 type mender struct {
 	RepairOptions
 	db        *catalog.Writer
+	stopwatch *search.Stopwatch
 	disputed  bool
 	abandoned []lattice.Range // lost, with sources that are not here
 	box       *lattice.Box

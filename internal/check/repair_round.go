@@ -82,6 +82,7 @@ func (m *mender) sources() segment.Finder {
 // settle stores the segments that change nothing else, and returns an attempt that does,
 // if there are any.
 func (m *mender) settle(group []attempt) (overturning *attempt, err error) {
+	m.db.NoteRuns(m.stopwatch.Run(0)) // a repair that computes nothing is no run to cite
 	for _, a := range group {
 		_, stored := m.doubted[a.record.Range]
 		lacksSources := errors.Is(a.err, failure.ErrNotSolved)

@@ -59,13 +59,17 @@ func readme(ctx context.Context, published *query.Engine) ([]byte, error) {
 		return nil, err
 	}
 	var text bytes.Buffer
-	err = readmeTemplate.Execute(&text, map[string]any{"Status": status, "Identity": published.Identity()})
+	err = readmeTemplate.Execute(&text, status)
 	return text.Bytes(), err
 }
 
 func openingsCSV(ctx context.Context, published *query.Engine) ([]byte, error) {
 	var text bytes.Buffer
-	err := listing.Openings(&text, listing.CSV, func(visit func(query.Opening) error) error { return published.Openings(ctx, 0, visit) })
+	write := listing.Openings
+	if published.Box().IsSolid() {
+		write = listing.SolidOpenings
+	}
+	err := write(&text, listing.CSV, func(visit func(query.Opening) error) error { return published.Openings(ctx, 0, visit) })
 	return text.Bytes(), err
 }
 

@@ -47,6 +47,8 @@ type Status struct {
 	OpenLayers []LayerStatus  `json:"open_layers,omitempty"`
 	// Runs say how the database was made.
 	Runs []catalog.Run `json:"runs,omitempty"`
+	// CutFrom is the larger board that they solved, if this is a published part of it.
+	CutFrom lattice.Board `json:"cut_from,omitzero"`
 	Health
 }
 
@@ -125,6 +127,9 @@ func (e *Engine) Status(ctx context.Context) (Status, error) {
 		State: p.State, Board: p.Plan.Board, Positions: p.Plan.Positions(), PositionsDone: done, Uncollected: min(p.RanksUncollected, done),
 		Blocks: p.Blocks, BlocksDone: p.BlocksDone, Layers: p.Plan.Layers(), LayersDone: p.LayersDone,
 		Rate: p.Rate, Waiting: p.Waiting, Workers: workerRows(p), OpenLayers: p.OpenLayers, Runs: p.Runs, Health: e.Health(),
+	}
+	if e.db != nil {
+		s.CutFrom = e.db.Identity().CutFrom
 	}
 	if s.Rate > 0 {
 		s.SecondsLeft = float64(s.Positions-s.PositionsDone) / s.Rate

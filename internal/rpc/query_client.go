@@ -241,7 +241,7 @@ func (c *Client) Status(ctx context.Context) (query.Status, error) {
 	health := query.Health{Damaged: st.GetDamaged(), Disputed: st.GetDisputed()}
 	c.health.Store(&health)
 	return query.Status{
-		State: st.GetState(), Board: Board(st),
+		State: st.GetState(), Board: Board(st), CutFrom: Board(st.GetCutFrom()),
 		Positions: st.GetPositions(), PositionsDone: st.GetPositionsDone(), Uncollected: st.GetPositionsUncollected(),
 		Blocks: st.GetBlocks(), BlocksDone: st.GetBlocksDone(), Layers: Int(st.GetLayers()), LayersDone: Int(st.GetLayersDone()),
 		Rate: st.GetPositionsPerSecond(), SecondsLeft: st.GetSecondsLeft(), Waiting: st.GetWaiting(),

@@ -130,9 +130,13 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 	if err != nil {
 		return nil, PutError(err)
 	}
+	var cutFrom *pb.CutFrom
+	if b := st.CutFrom; !b.IsNone() {
+		cutFrom = &pb.CutFrom{Rows: uint32(b.Rows), Cols: uint32(b.Cols), Shape: PutShape(b), Sides: PutSides(b.Sides), Cells: uint32(b.Cells)}
+	}
 	return &pb.StatusResponse{
 		State: st.State, Rows: uint32(st.Rows), Cols: uint32(st.Cols), Shape: PutShape(st.Board),
-		Sides: PutSides(st.Sides), Cells: uint32(st.Cells),
+		Sides: PutSides(st.Sides), Cells: uint32(st.Cells), CutFrom: cutFrom,
 		Positions: st.Positions, PositionsDone: st.PositionsDone, PositionsUncollected: st.Uncollected,
 		Blocks: st.Blocks, BlocksDone: st.BlocksDone, Layers: uint32(st.Layers), LayersDone: uint32(st.LayersDone),
 		PositionsPerSecond: st.Rate, SecondsLeft: st.SecondsLeft, Waiting: st.Waiting,

@@ -65,7 +65,10 @@ func Run(ctx context.Context, setup *search.Setup, options Options) (err error) 
 	config.Cluster, config.NoCollect, config.Shards = setup.Request.Cluster, setup.Request.NoCollect, setup.Request.Shards
 
 	// The socket lets this user's other processes ask the search. It goes on even if they cannot.
-	claim := catalog.Options{TakeOver: setup.Request.TakeOver, Runs: []catalog.Run{config.Stopwatch.Run(0)}, Log: options.Log}
+	claim := catalog.Options{TakeOver: setup.Request.TakeOver, Log: options.Log}
+	if setup.Done < setup.Plan.Ranks().Hi {
+		claim.Runs = []catalog.Run{config.Stopwatch.Run(0)}
+	}
 	socket, err := rpc.ListenPrivately()
 	if err != nil {
 		options.Log.Warn("stop --db will not work, and status and query will be behind the search", "error", err)

@@ -1061,8 +1061,10 @@ type StatusResponse struct {
 	// The row lengths of a board that is no rectangle. rows and cols are then its bounds.
 	Shape []uint32 `protobuf:"varint,40,rep,packed,name=shape,proto3" json:"shape,omitempty"`
 	// In place of those: the sides of a box of three dimensions, or the most cells of a position.
-	Sides         []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
-	Cells         uint32   `protobuf:"varint,51,opt,name=cells,proto3" json:"cells,omitempty"`
+	Sides []uint32 `protobuf:"varint,50,rep,packed,name=sides,proto3" json:"sides,omitempty"`
+	Cells uint32   `protobuf:"varint,51,opt,name=cells,proto3" json:"cells,omitempty"`
+	// The larger board that the runs solved, if this is a published part of it.
+	CutFrom       *CutFrom `protobuf:"bytes,60,opt,name=cut_from,json=cutFrom,proto3" json:"cut_from,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1265,7 +1267,91 @@ func (x *StatusResponse) GetCells() uint32 {
 	return 0
 }
 
-// A process that wrote to the database.
+func (x *StatusResponse) GetCutFrom() *CutFrom {
+	if x != nil {
+		return x.CutFrom
+	}
+	return nil
+}
+
+// A board, in the fields of StatusResponse.
+type CutFrom struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Rows          uint32                 `protobuf:"varint,1,opt,name=rows,proto3" json:"rows,omitempty"`
+	Cols          uint32                 `protobuf:"varint,2,opt,name=cols,proto3" json:"cols,omitempty"`
+	Shape         []uint32               `protobuf:"varint,3,rep,packed,name=shape,proto3" json:"shape,omitempty"`
+	Sides         []uint32               `protobuf:"varint,4,rep,packed,name=sides,proto3" json:"sides,omitempty"`
+	Cells         uint32                 `protobuf:"varint,5,opt,name=cells,proto3" json:"cells,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CutFrom) Reset() {
+	*x = CutFrom{}
+	mi := &file_chomp_v1_query_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CutFrom) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CutFrom) ProtoMessage() {}
+
+func (x *CutFrom) ProtoReflect() protoreflect.Message {
+	mi := &file_chomp_v1_query_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CutFrom.ProtoReflect.Descriptor instead.
+func (*CutFrom) Descriptor() ([]byte, []int) {
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *CutFrom) GetRows() uint32 {
+	if x != nil {
+		return x.Rows
+	}
+	return 0
+}
+
+func (x *CutFrom) GetCols() uint32 {
+	if x != nil {
+		return x.Cols
+	}
+	return 0
+}
+
+func (x *CutFrom) GetShape() []uint32 {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *CutFrom) GetSides() []uint32 {
+	if x != nil {
+		return x.Sides
+	}
+	return nil
+}
+
+func (x *CutFrom) GetCells() uint32 {
+	if x != nil {
+		return x.Cells
+	}
+	return 0
+}
+
+// A process that computed for the database.
 type Run struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Version string                 `protobuf:"bytes,1,opt,name=version,proto3" json:"version,omitempty"`
@@ -1278,7 +1364,7 @@ type Run struct {
 
 func (x *Run) Reset() {
 	*x = Run{}
-	mi := &file_chomp_v1_query_proto_msgTypes[17]
+	mi := &file_chomp_v1_query_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1290,7 +1376,7 @@ func (x *Run) String() string {
 func (*Run) ProtoMessage() {}
 
 func (x *Run) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[17]
+	mi := &file_chomp_v1_query_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1303,7 +1389,7 @@ func (x *Run) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Run.ProtoReflect.Descriptor instead.
 func (*Run) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{17}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Run) GetVersion() string {
@@ -1343,7 +1429,7 @@ type WorkerStatus struct {
 
 func (x *WorkerStatus) Reset() {
 	*x = WorkerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[18]
+	mi := &file_chomp_v1_query_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1355,7 +1441,7 @@ func (x *WorkerStatus) String() string {
 func (*WorkerStatus) ProtoMessage() {}
 
 func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[18]
+	mi := &file_chomp_v1_query_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1368,7 +1454,7 @@ func (x *WorkerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use WorkerStatus.ProtoReflect.Descriptor instead.
 func (*WorkerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{18}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *WorkerStatus) GetName() string {
@@ -1432,7 +1518,7 @@ type LayerStatus struct {
 
 func (x *LayerStatus) Reset() {
 	*x = LayerStatus{}
-	mi := &file_chomp_v1_query_proto_msgTypes[19]
+	mi := &file_chomp_v1_query_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1530,7 @@ func (x *LayerStatus) String() string {
 func (*LayerStatus) ProtoMessage() {}
 
 func (x *LayerStatus) ProtoReflect() protoreflect.Message {
-	mi := &file_chomp_v1_query_proto_msgTypes[19]
+	mi := &file_chomp_v1_query_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1543,7 @@ func (x *LayerStatus) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LayerStatus.ProtoReflect.Descriptor instead.
 func (*LayerStatus) Descriptor() ([]byte, []int) {
-	return file_chomp_v1_query_proto_rawDescGZIP(), []int{19}
+	return file_chomp_v1_query_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *LayerStatus) GetLayer() uint32 {
@@ -1553,7 +1639,7 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x0eExportResponse\x120\n" +
 	"\tpositions\x18\x01 \x03(\v2\x12.chomp.v1.PositionR\tpositions\"1\n" +
 	"\rStatusRequest\x12\x1a\n" +
-	"\bwatching\x18\x01 \x01(\bR\bwatchingJ\x04\b\x14\x10\x15\"\x86\x06\n" +
+	"\bwatching\x18\x01 \x01(\bR\bwatchingJ\x04\b\x14\x10\x15\"\xb4\x06\n" +
 	"\x0eStatusResponse\x12\x14\n" +
 	"\x05state\x18\x01 \x01(\tR\x05state\x12\x12\n" +
 	"\x04rows\x18\x02 \x01(\rR\x04rows\x12\x12\n" +
@@ -1584,7 +1670,14 @@ const file_chomp_v1_query_proto_rawDesc = "" +
 	"\x04runs\x18\x1e \x03(\v2\r.chomp.v1.RunR\x04runs\x12\x14\n" +
 	"\x05shape\x18( \x03(\rR\x05shape\x12\x14\n" +
 	"\x05sides\x182 \x03(\rR\x05sides\x12\x14\n" +
-	"\x05cells\x183 \x01(\rR\x05cells\"Z\n" +
+	"\x05cells\x183 \x01(\rR\x05cells\x12,\n" +
+	"\bcut_from\x18< \x01(\v2\x11.chomp.v1.CutFromR\acutFrom\"s\n" +
+	"\aCutFrom\x12\x12\n" +
+	"\x04rows\x18\x01 \x01(\rR\x04rows\x12\x12\n" +
+	"\x04cols\x18\x02 \x01(\rR\x04cols\x12\x14\n" +
+	"\x05shape\x18\x03 \x03(\rR\x05shape\x12\x14\n" +
+	"\x05sides\x18\x04 \x03(\rR\x05sides\x12\x14\n" +
+	"\x05cells\x18\x05 \x01(\rR\x05cells\"Z\n" +
 	"\x03Run\x12\x18\n" +
 	"\aversion\x18\x01 \x01(\tR\aversion\x12\x18\n" +
 	"\astarted\x18\x02 \x01(\x03R\astarted\x12\x1f\n" +
@@ -1623,7 +1716,7 @@ func file_chomp_v1_query_proto_rawDescGZIP() []byte {
 	return file_chomp_v1_query_proto_rawDescData
 }
 
-var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 20)
+var file_chomp_v1_query_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_chomp_v1_query_proto_goTypes = []any{
 	(*Position)(nil),           // 0: chomp.v1.Position
 	(*Move)(nil),               // 1: chomp.v1.Move
@@ -1642,9 +1735,10 @@ var file_chomp_v1_query_proto_goTypes = []any{
 	(*ExportResponse)(nil),     // 14: chomp.v1.ExportResponse
 	(*StatusRequest)(nil),      // 15: chomp.v1.StatusRequest
 	(*StatusResponse)(nil),     // 16: chomp.v1.StatusResponse
-	(*Run)(nil),                // 17: chomp.v1.Run
-	(*WorkerStatus)(nil),       // 18: chomp.v1.WorkerStatus
-	(*LayerStatus)(nil),        // 19: chomp.v1.LayerStatus
+	(*CutFrom)(nil),            // 17: chomp.v1.CutFrom
+	(*Run)(nil),                // 18: chomp.v1.Run
+	(*WorkerStatus)(nil),       // 19: chomp.v1.WorkerStatus
+	(*LayerStatus)(nil),        // 20: chomp.v1.LayerStatus
 }
 var file_chomp_v1_query_proto_depIdxs = []int32{
 	0,  // 0: chomp.v1.AnswerRequest.positions:type_name -> chomp.v1.Position
@@ -1659,26 +1753,27 @@ var file_chomp_v1_query_proto_depIdxs = []int32{
 	0,  // 9: chomp.v1.ExportRequest.lower:type_name -> chomp.v1.Position
 	8,  // 10: chomp.v1.ExportRequest.pattern:type_name -> chomp.v1.Pattern
 	0,  // 11: chomp.v1.ExportResponse.positions:type_name -> chomp.v1.Position
-	18, // 12: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
-	19, // 13: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
-	17, // 14: chomp.v1.StatusResponse.runs:type_name -> chomp.v1.Run
-	15, // 15: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
-	2,  // 16: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
-	5,  // 17: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
-	9,  // 18: chomp.v1.Query.Counts:input_type -> chomp.v1.CountsRequest
-	11, // 19: chomp.v1.Query.MoveCounts:input_type -> chomp.v1.MoveCountsRequest
-	13, // 20: chomp.v1.Query.Export:input_type -> chomp.v1.ExportRequest
-	16, // 21: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
-	3,  // 22: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
-	6,  // 23: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
-	10, // 24: chomp.v1.Query.Counts:output_type -> chomp.v1.CountsResponse
-	12, // 25: chomp.v1.Query.MoveCounts:output_type -> chomp.v1.MoveCountsResponse
-	14, // 26: chomp.v1.Query.Export:output_type -> chomp.v1.ExportResponse
-	21, // [21:27] is the sub-list for method output_type
-	15, // [15:21] is the sub-list for method input_type
-	15, // [15:15] is the sub-list for extension type_name
-	15, // [15:15] is the sub-list for extension extendee
-	0,  // [0:15] is the sub-list for field type_name
+	19, // 12: chomp.v1.StatusResponse.workers:type_name -> chomp.v1.WorkerStatus
+	20, // 13: chomp.v1.StatusResponse.open_layers:type_name -> chomp.v1.LayerStatus
+	18, // 14: chomp.v1.StatusResponse.runs:type_name -> chomp.v1.Run
+	17, // 15: chomp.v1.StatusResponse.cut_from:type_name -> chomp.v1.CutFrom
+	15, // 16: chomp.v1.Query.Status:input_type -> chomp.v1.StatusRequest
+	2,  // 17: chomp.v1.Query.Answer:input_type -> chomp.v1.AnswerRequest
+	5,  // 18: chomp.v1.Query.Openings:input_type -> chomp.v1.OpeningsRequest
+	9,  // 19: chomp.v1.Query.Counts:input_type -> chomp.v1.CountsRequest
+	11, // 20: chomp.v1.Query.MoveCounts:input_type -> chomp.v1.MoveCountsRequest
+	13, // 21: chomp.v1.Query.Export:input_type -> chomp.v1.ExportRequest
+	16, // 22: chomp.v1.Query.Status:output_type -> chomp.v1.StatusResponse
+	3,  // 23: chomp.v1.Query.Answer:output_type -> chomp.v1.AnswerResponse
+	6,  // 24: chomp.v1.Query.Openings:output_type -> chomp.v1.OpeningsResponse
+	10, // 25: chomp.v1.Query.Counts:output_type -> chomp.v1.CountsResponse
+	12, // 26: chomp.v1.Query.MoveCounts:output_type -> chomp.v1.MoveCountsResponse
+	14, // 27: chomp.v1.Query.Export:output_type -> chomp.v1.ExportResponse
+	22, // [22:28] is the sub-list for method output_type
+	16, // [16:22] is the sub-list for method input_type
+	16, // [16:16] is the sub-list for extension type_name
+	16, // [16:16] is the sub-list for extension extendee
+	0,  // [0:16] is the sub-list for field type_name
 }
 
 func init() { file_chomp_v1_query_proto_init() }
@@ -1692,7 +1787,7 @@ func file_chomp_v1_query_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_chomp_v1_query_proto_rawDesc), len(file_chomp_v1_query_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   20,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   1,
 		},
