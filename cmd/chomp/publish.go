@@ -29,8 +29,8 @@ every segment. Any web server that honours Range can then serve those files, and
 --db with its address fetches only what a question needs. Readers see nothing until
 the copy is whole. Running it again goes on from where it stopped, and mends any damage.
 
-A README and the openings as CSV go beside the data. Your own files there, and any
-of those that you have edited, are never replaced.`,
+The explorer, a README, the openings as CSV and two programs for a referee go beside
+the data. Your own files there, and any of those that you have edited, are never replaced.`,
 		Example: `  chomp publish --db chomp-10x42 --to /var/www/10x42
   chomp publish --db chomp-22x22 --box 12x22 --to s3://results/12x22
   chomp publish --db https://example.org/10x42 --to my-copy`,

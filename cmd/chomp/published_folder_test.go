@@ -140,6 +140,20 @@ func TestPublishedOpeningsTakeFewRequestsAndAreNeverStale(t *testing.T) {
 	run(t, "openings", "--db", web).expect(t, 3, "a and b disagree")
 }
 
+func TestOnlyALargeSearchStoresItsOpenings(t *testing.T) {
+	t.Parallel()
+	if testing.Short() {
+		t.Skip("it solves 18x18")
+	}
+	if lists := chomptest.Value(filepath.Glob(filepath.Join(solved(t, "2x500"), "openings-*"))); len(lists) > 0 {
+		t.Errorf("a thin board has %q, which costs as much as its search", lists)
+	}
+	db := solved(t, "18x18")
+	run(t, "verify", "--db", db).expect(t, 0)
+	databases.Flip(t, openingsFile(t, db), 100)
+	run(t, "verify", "--db", db).expect(t, 3, "openings-")
+}
+
 func TestPublishedOpeningsAreCheckedAndMended(t *testing.T) {
 	t.Parallel()
 	db, sound, other := solved(t, "8x10"), newPath(t), newPath(t)
