@@ -93,7 +93,14 @@ func (l *stripLane) part(u int) {
 }
 
 // sheet sieves the (2, c) table at a rank, strip by strip, and adds its P-positions
-// to the shadows over it: the third, and top and middle unless they are nil.
+// to the shadows over it: the third, and top and middle unless they are nil. Strip by
+// strip is an order of induction too, since a move lowers the row, the column, or both.
+//
+// Most of a strip is never read. Its scan:
+//   - starts at the first row that is not full in the top shadow, which only gains bits;
+//   - skips the leading rows that have their P in an earlier strip, as a row has at most one;
+//   - ends when every column has its P, or is set in all the remaining rows;
+//   - ends the sheet at a P on the diagonal, to which every longer last row has a move.
 func (l *stripLane) sheet(c int, start uint64, top, middle []uint64, firstOpen []uint32) {
 	rows, free, lowest := sheetRows(c), 0, c+1
 	for w := 0; w <= c/64; w++ {

@@ -53,6 +53,11 @@ func (p *Picture) Dot(x, y, radius int, fill string) {
 	fmt.Fprintf(&p.shapes, `<circle cx="%d" cy="%d" r="%d" fill="%s"/>`+"\n", x, y, radius, fill)
 }
 
+// Line draws a thin line.
+func (p *Picture) Line(x1, y1, x2, y2 int, stroke string) {
+	fmt.Fprintf(&p.shapes, `<line x1="%d" y1="%d" x2="%d" y2="%d" stroke="%s"/>`+"\n", x1, y1, x2, y2, stroke)
+}
+
 // Text writes on the baseline y. It lets the tooltip of a shape below show through.
 func (p *Picture) Text(x, y int, anchor Anchor, fill, text string) {
 	fmt.Fprintf(&p.shapes, `<text x="%d" y="%d" text-anchor="%s" fill="%s" pointer-events="none">%s</text>`+"\n", x, y, anchor, fill, html.EscapeString(text))
