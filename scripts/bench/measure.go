@@ -68,7 +68,11 @@ func alternate(trials ...func() (measurement, error)) ([]measurement, error) {
 
 // scratch makes a directory here, because the system's may not be on a disk.
 func scratch(use func(dir string) (measurement, error)) (measurement, error) {
-	dir, err := os.MkdirTemp(".", "chomp-bench-")
+	here, err := os.Getwd() // a relative XDG_CONFIG_HOME is refused
+	if err != nil {
+		return measurement{}, err
+	}
+	dir, err := os.MkdirTemp(here, "chomp-bench-")
 	if err != nil {
 		return measurement{}, err
 	}
