@@ -18,7 +18,7 @@ import { Damage, Missing, Refusal } from "./refusal.js";
 const summaryLastsMs = 60_000;
 /** The page asks for the status every second, and a host should not feel that. */
 const failureLastsMs = 10_000;
-/** The most children that are looked up at once. A row's search ends at its winning bite. */
+/** The most children that are looked up at once. Fewer means more round trips, and more ruled out by each. */
 const batchLength = 64;
 
 /** @type {Database | undefined} */
@@ -165,8 +165,6 @@ async function listedMoves({ catalog }, position) {
 }
 
 /**
- * No winning bite lies at or beyond another, which could still be made after it. So a
- * winning bite rules out the rest of its row, and every bite above it that is not further right.
  * The last rows go first: their children lie close together, and cost few requests.
  * @param {Database} database
  * @param {number[]} position
@@ -174,16 +172,28 @@ async function listedMoves({ catalog }, position) {
 async function lookUpMoves({ box, catalog }, position) {
   /** @type {Move[]} */
   const moves = [];
-  for (let row = position.length; row >= 1; row--) {
-    const leftmost = (moves[0]?.col ?? 0) + 1;
-    for (let last = position[row - 1]; last >= leftmost && moves[0]?.row !== row; last -= batchLength) {
-      const first = Math.max(leftmost, last - batchLength + 1);
-      const children = Array.from({ length: last - first + 1 }, (_, i) => box.rank(bite(position, { row, col: first + i })));
-      const [won] = await catalog.pAmong(children);
-      if (won !== undefined) moves.unshift({ row, col: first + children.indexOf(won) });
-    }
+  const candidates = bitesStillOpen(position, moves);
+  for (;;) {
+    const batch = Array.from({ length: batchLength }, () => candidates.next().value ?? []).flat().reverse();
+    if (batch.length === 0) return moves;
+    const children = batch.map((move) => box.rank(bite(position, move)));
+    const lost = await catalog.pAmong(children);
+    moves.unshift(...batch.filter((_, i) => lost.includes(children[i])));
   }
-  return moves;
+}
+
+/**
+ * Yields bites from the last to the first. A bite loses if a winning one lies at or beyond it
+ * in both directions, since no move joins two P-positions. So a winning bite rules out
+ * all that are above it or level with it, and no further right.
+ * @param {number[]} position
+ * @param {Move[]} won by row; it grows meanwhile
+ * @returns {Generator<Move, undefined>}
+ */
+function* bitesStillOpen(position, won) {
+  for (let row = position.length; row >= 1; row--) {
+    for (let col = position[row - 1]; col > (won[0]?.col ?? 0); col--) yield { row, col };
+  }
 }
 
 /**

@@ -27,7 +27,7 @@ export class Segment {
   #chunkCount;
   #index;
   #dataAt;
-  /** @type {Map<number, Promise<BigUint64Array>>} */
+  /** @type {Map<number, Promise<Uint8Array>>} */
   #chunks = new Map();
 
   /** @param {Entry} entry */
@@ -70,7 +70,7 @@ export class Segment {
     const numbers = ranks.map((rank) => lastAtOrBelow(this.#chunkCount, (chunk) => this.#first(chunk), rank));
     for (const run of nearbyRuns(numbers.filter((chunk) => !this.#chunks.has(chunk)))) this.#request(run.first, run.last);
     const chunks = await Promise.all(numbers.map((chunk) => this.#chunks.get(chunk)));
-    return ranks.filter((rank, i) => /** @type {BigUint64Array} */ (chunks[i]).includes(rank));
+    return ranks.filter((rank, i) => this.#holds(numbers[i], /** @type {Uint8Array} */ (chunks[i]), rank));
   }
 
   /** @param {number} chunk */
@@ -94,7 +94,7 @@ export class Segment {
     const data = end <= this.#head.length ? Promise.resolve(this.#head.subarray(start, end)) : file.read(offset + start, offset + end);
     for (let chunk = first; chunk <= last; chunk++) {
       const [from, to] = [this.#start(chunk) - start, this.#start(chunk + 1) - start];
-      once(this.#chunks, chunk, async () => this.#decode(chunk, (await data).subarray(from, to)));
+      once(this.#chunks, chunk, async () => (await data).subarray(from, to));
     }
   }
 
@@ -103,8 +103,9 @@ export class Segment {
    * i-th rank sets bit high+i of the bits that follow the low parts.
    * @param {number} chunk
    * @param {Uint8Array} encoded
+   * @param {bigint} rank
    */
-  #decode(chunk, encoded) {
+  #holds(chunk, encoded, rank) {
     const sum = this.#index.u32(chunk * chunkEntry.length + chunkEntry.sum);
     if (crc32c(encoded) !== sum) throw this.#damage("has a chunk that fails its checksum");
     const count = Math.min(chunkRanks, this.#entry.count - chunk * chunkRanks);
@@ -113,12 +114,10 @@ export class Segment {
     const setBits = [];
     for (let bit = 0; bit < 8 * highs.length; bit++) if ((highs[bit >> 3] >> (bit & 7)) & 1) setBits.push(bit);
     if (width < 1 || width > widestLowBytes || setBits.length !== count) throw this.#damage("has a malformed chunk");
-    const first = this.#first(chunk);
-    return BigUint64Array.from(setBits, (bit, i) => {
-      let offset = BigInt(bit - i);
-      for (let at = (i + 1) * width; at > i * width; at--) offset = (offset << 8n) | BigInt(encoded[at]);
-      return first + offset;
-    });
+    const offset = rank - this.#first(chunk);
+    const high = Number(offset >> BigInt(8 * width)); // negative before the first rank
+    const low = Array.from({ length: width }, (_, byte) => Number((offset >> BigInt(8 * byte)) & 0xffn));
+    return setBits.some((bit, i) => bit - i === high && low.every((value, byte) => encoded[1 + i * width + byte] === value));
   }
 
   /** @param {string} fault */
