@@ -76,7 +76,7 @@ test("text is read, or refused, as the server does it", async (t) => {
     "5,5,3", " (5 5 3) ", "[5, 5, 3, 0]", "5+5+3", "5;5;3;;", "5^2,3", "5 ^ 2 3", "5²,3", "5²3", "1¹²", '"{4,2}"', "“3,1”",
     "4^0,2", "007,003", "12",
     "8x10", "10 X 8", "8×10", "8 by 10", "(3x4)", "20x20", "15", "1000000x1000000", "1000001", "1^1000001", "0x3", "3x0", "3x",
-    "x3", "2x2x2", "0",
+    "x3", "2xx2", "0",
     "3,5", "5,0,3", "4,5,3", "1,000", "5,3;2", "5,,3", "5+", "-1", "3.5", "5^", "5^2^2", "²", "1e1", "0x10", "five", "<b>", "()",
   ];
   const api = await serve("small");
@@ -85,6 +85,7 @@ test("text is read, or refused, as the server does it", async (t) => {
     const served = await (await fetch(`${api}v1/positions/${encodeURIComponent(texts[i])}`)).json();
     assert.deepEqual(value ?? problem.kind, served.kind ?? served, texts[i]);
   }
+  for (const { problem } of await replies(page, ["2x2x2", "2,1/1"])) assert.equal(problem.kind, "bad_input", "it has two dimensions only");
 });
 
 test("at any path it plays, shows the map, and says what to cite", async (t) => {
