@@ -193,7 +193,14 @@ linters:
         publish:
           list-mode: strict
           files: ["**/internal/publish/**", "!$test"]
-          allow: [$gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost]
+          allow: [
+            $gostd, *humanize, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost,
+            *record,
+            github.com/chomp-cluster/chomp/internal/referee,
+            github.com/chomp-cluster/chomp/internal/text/listing,
+            *notation,
+            github.com/chomp-cluster/chomp/internal/web/page,
+          ]
         solve:
           list-mode: strict
           files: ["**/internal/solve/**", "!$test"]

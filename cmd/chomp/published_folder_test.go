@@ -59,7 +59,8 @@ func TestPublishUpdatesItsOwnFilesAndNeverTheUsers(t *testing.T) {
 	must(t, os.Remove(filepath.Join(site, "README.md")))
 	publishKnown(t, db, site, "--box", "8x8")
 	readme = textOf(site, "README.md")
-	if !strings.Contains(readme, known.Totals(8, 10).Digest) || strings.Contains(readme, "cut from") || strings.Count(readme, "Computed by") != 1 {
+	citesOneRun := strings.Count(readme, "Computed by") == 1
+	if !strings.Contains(readme, known.Totals(8, 10).Digest) || strings.Contains(readme, "cut from") || !citesOneRun {
 		t.Error(readme)
 	}
 }
@@ -81,7 +82,8 @@ func TestPublishedPartsCiteOnlyTheRunsThatComputedThem(t *testing.T) {
 			t.Errorf("got %+v, want the runs %+v of %s", got, runs, boards[0])
 		}
 		listed := run(t, "openings", "--db", db, "--box", boards[2], "--format", "csv").stdout
-		if textOf(site, "openings.csv") != listed || run(t, "openings", "--db", onTheWeb(t, site, nil), "--format", "csv").stdout != listed {
+		stored := run(t, "openings", "--db", onTheWeb(t, site, nil), "--format", "csv").stdout
+		if textOf(site, "openings.csv") != listed || stored != listed {
 			t.Errorf("got %s, want %s", textOf(site, "openings.csv"), listed)
 		}
 	}
@@ -192,13 +194,13 @@ func TestPublishKeepsToTheLargestFile(t *testing.T) {
 	if os.Getpagesize() > 4096 {
 		t.Skip("this board would fit the smallest shard")
 	}
-	const most = 200_000
+	const most = 250_000
 	inSmallSegments, inOneSegment := solved(t, "14x14", "--block-size", "400000"), solved(t, "14x14", "--block-size", "100000000")
 	earlier := newPath(t)
 	run(t, "publish", "--db", inSmallSegments, "--to", earlier).expect(t, 0)
 	for db, site := range map[string]string{inSmallSegments: earlier, inOneSegment: newPath(t)} {
 		run(t, "publish", "--db", db, "--to", site, "--max-file-size", "1KB").expect(t, 2, "at least")
-		run(t, "publish", "--db", db, "--to", site, "--max-file-size", "200KB").expect(t, 0)
+		run(t, "publish", "--db", db, "--to", site, "--max-file-size", "250KB").expect(t, 0)
 		for _, path := range shardsOf(t, site) {
 			if size := chomptest.Value(os.Stat(path)).Size(); size > most {
 				t.Errorf("%s has %d bytes", path, size)

@@ -32,7 +32,7 @@ func TestADistantSampleTakesNoMoreRequestsAndShowsItsProgress(t *testing.T) {
 	}
 	report := chomptest.Value(check.Verify(t.Context(), server.URL, options))
 	if !report.OK || report.Sample.Checked < 1000 || requests.Load() != forChecksums || steps.Load() < 100 {
-		t.Errorf("%d steps and %d requests, against %d for the checksums alone, gave %v", steps.Load(), requests.Load(), forChecksums, report)
+		t.Errorf("%d steps, and %d requests where the checksums take %d: %v", steps.Load(), requests.Load(), forChecksums, report)
 	}
 }
 
