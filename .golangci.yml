@@ -163,6 +163,7 @@ linters:
             $gostd, *x-sync, *failure, *lattice, *query, *text,
             &prometheus github.com/prometheus/client_golang,
             golang.org/x/net,
+            &page github.com/chomp-cluster/chomp/internal/web/page,
             &rpc github.com/chomp-cluster/chomp/internal/rpc,
           ]
         # It and the worker meet only over gRPC.
@@ -194,12 +195,9 @@ linters:
           list-mode: strict
           files: ["**/internal/publish/**", "!$test"]
           allow: [
-            $gostd, *humanize, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost,
-            *record,
+            $gostd, *humanize, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost, *record, *notation, *page,
             github.com/chomp-cluster/chomp/internal/referee,
             github.com/chomp-cluster/chomp/internal/text/listing,
-            *notation,
-            github.com/chomp-cluster/chomp/internal/web/page,
           ]
         solve:
           list-mode: strict

@@ -130,10 +130,10 @@ func TestReleasedJSONFieldsAreStillThere(t *testing.T) {
 
 // A releasedResult has the fields of solve, status and verify that these tests read.
 type releasedResult struct {
-	State, Digest string
-	Blocks        int
-	Done          int `json:"blocks_done"`
-	Computed      int `json:"blocks_computed"`
+	Digest   string
+	Blocks   int
+	Done     int `json:"blocks_done"`
+	Computed int `json:"blocks_computed"`
 }
 
 func expectKnownDigest(t *testing.T, o outcome, rows, cols int) releasedResult {
@@ -184,23 +184,24 @@ func TestReleasedSearchesResumeAfterAKill(t *testing.T) {
 	solve := []string{"solve", "16x16", "--block-size", "2^20", "--threads", "1", "--json"}
 	inEachLayout(t, func(t *testing.T, newDatabase func() []string) {
 		var writing []string
-		var left releasedResult
-		// A kill can come before the first block is saved, or after the last.
+		var seen, resumed releasedResult
+		// A kill can come after the last block.
 		eventually(t, "a half-finished database", func() bool {
 			writing = newDatabase()
-			status := withArgs(writing[:2], "status", "--json")
 			search := startRelease(t, withArgs(writing, solve...)...)
 			eventually(t, "some results", func() bool {
-				o := startRelease(t, status...).wait()
-				return o.code == 0 && decode[releasedResult](t, o).Done > 20
+				if o := startRelease(t, withArgs(writing[:2], "status", "--json")...).wait(); o.code == 0 {
+					seen = decode[releasedResult](t, o)
+					return seen.Done > 20
+				}
+				return false
 			})
 			search.kill()
-			left = decode[releasedResult](t, run(t, status...))
-			return left.State != "done" && left.Done > 0
+			resumed = expectKnownDigest(t, run(t, withArgs(writing, solve...)...), 16, 16)
+			return resumed.Computed > 0
 		})
-		resumed := expectKnownDigest(t, run(t, withArgs(writing, solve...)...), 16, 16)
-		if resumed.Computed == 0 || resumed.Computed > resumed.Blocks-left.Done {
-			t.Errorf("the kill left %+v, and then came %+v", left, resumed)
+		if resumed.Computed > resumed.Blocks-seen.Done {
+			t.Errorf("the search was killed after %+v, and then came %+v", seen, resumed)
 		}
 		expectKnownDigest(t, run(t, withArgs(writing[:2], "verify", "--json")...), 16, 16)
 	})

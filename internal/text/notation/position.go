@@ -76,11 +76,12 @@ func ParseEither(text string, style Style) (lattice.Position, error) {
 // ParseAdmitted is ParseEither for a stranger's text, in which a few characters can
 // stand for a million rows. admit sees the bounds, and may refuse, before any is made.
 func ParseAdmitted(text string, style Style, admit func(bounds lattice.Board) error) (lattice.Position, error) {
-	if isHeights(text) {
+	switch {
+	case isHeights(text):
 		return parseSolid(text, style, admit)
-	} else if isByCells(text) {
+	case isByCells(text):
 		return nil, failure.Input("%s stands for many positions; write one, such as 5,5,3", Quote(text))
-	} else if startsLikeBoard.MatchString(unwrap(text)) {
+	case startsLikeBoard.MatchString(unwrap(text)):
 		board, err := ParseBoard(text)
 		if err != nil {
 			return nil, err
