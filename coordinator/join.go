@@ -34,7 +34,7 @@ func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Ide
 	case hello.GetProtocol() != rpc.Protocol:
 		return identity, nil, refusal("the worker speaks protocol version %d and the coordinator version %d: run the same release of chomp on both",
 			hello.GetProtocol(), rpc.Protocol)
-	case rpc.CheckName(identity.Name) != nil || rpc.CheckName(identity.Dir) != nil || identity.Threads < 1 || identity.Threads > cost.MaxThreads:
+	case !isPossible(identity):
 		return identity, nil, status.Error(codes.InvalidArgument, "a hello needs a short printable name, a directory ID and a number of threads")
 	}
 	address, err := peerAddress(ctx, hello.GetAddress())
@@ -67,6 +67,11 @@ func (c *Coordinator) admit(ctx context.Context, hello *pb.Hello) (scheduler.Ide
 	}
 	welcome.Threads, welcome.Search, welcome.Dispute = uint32(identity.Threads), record.Encode(c.results.Identity()), c.results.Dispute()
 	return identity, welcome, nil
+}
+
+func isPossible(worker scheduler.Identity) bool {
+	named := rpc.CheckName(worker.Name) == nil && rpc.CheckName(worker.Dir) == nil
+	return named && worker.Threads >= 1 && worker.Threads <= cost.MaxThreads
 }
 
 // takeHistory learns what a worker knows of the search, and the database may have lost.

@@ -119,7 +119,8 @@ func (s *sources) Find(ctx context.Context, rank uint64) (*segment.Segment, erro
 }
 
 func (s *sources) locate(ctx context.Context, ranges []lattice.Range) ([]*pb.Location, error) {
-	response, err := pb.NewCoordinatorClient(s.conn).Locate(ctx, &pb.LocateRequest{SearchId: s.search.Search, Ranges: rpc.Map(ranges, rpc.PutRange)})
+	request := &pb.LocateRequest{SearchId: s.search.Search, Ranges: rpc.Map(ranges, rpc.PutRange)}
+	response, err := pb.NewCoordinatorClient(s.conn).Locate(ctx, request)
 	return response.GetLocations(), err
 }
 
@@ -168,7 +169,8 @@ func (s *sources) fetchFromStore(ctx context.Context, location *pb.Location, wan
 		return nil, fmt.Errorf("%.64q is not the name of a sealed shard", location.GetShard())
 	}
 	want.Bytes = location.GetSealedBytes()
-	stored := shard.Entry{Located: shard.Located{Info: want, Offset: int64(location.GetOffset())}, Shard: s.store.Shard(location.GetShard(), 0, 0)}
+	located := shard.Located{Info: want, Offset: int64(location.GetOffset())}
+	stored := shard.Entry{Located: located, Shard: s.store.Shard(location.GetShard(), 0, 0)}
 	err = s.patiently(func() (err error) {
 		fetched, err = stored.Load(ctx)
 		return err

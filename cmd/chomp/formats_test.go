@@ -127,6 +127,18 @@ func TestHalfFinishedDatabasesOfEveryFormatAreReadInPlaceAndResumed(t *testing.T
 	})
 }
 
+// The check of the rules has its own ranking, so this fails if either one changes.
+func TestStoredBoardsOfThreeDimensionsAndByCellsKeepTheirRanks(t *testing.T) {
+	t.Parallel()
+	for name, board := range map[string]string{"solid": "3x3x5", "by-cells": "cells:24"} {
+		stored := decode[verifyLine](t, run(t, "verify", "--full", "--json", "--db", formatFixture(t, 4, name)))
+		fresh := decode[verifyLine](t, run(t, "solve", board, "--json", "--db", newPath(t)))
+		if !stored.Complete || stored.Digest != fresh.Digest {
+			t.Errorf("%s: got %+v, and a new search has the digest %s", board, stored, fresh.Digest)
+		}
+	}
+}
+
 // collect has a coordinator take all of a board from a worker that holds it.
 func collect(t *testing.T, board, db, data string) {
 	t.Helper()

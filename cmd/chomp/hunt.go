@@ -69,7 +69,10 @@ shards. Running it again, with any N, solves only what the folder lacks.`,
 }
 
 func (f *huntFlags) bounds() hunt.Bounds {
-	bounds := hunt.Bounds{MaxCells: int(f.maxCells.value), MaxPositions: f.maxPositions.value, MinRows: int(f.minRows.value), MaxRows: int(f.maxRows.value)}
+	bounds := hunt.Bounds{
+		MaxCells: int(f.maxCells.value), MaxPositions: f.maxPositions.value,
+		MinRows: int(f.minRows.value), MaxRows: int(f.maxRows.value),
+	}
 	if bounds.MaxCells == 0 && bounds.MinRows == 0 {
 		bounds.MinRows = 3 // thinner boards have one opening each, and would run to a million columns
 	}

@@ -117,7 +117,12 @@ func Verify(ctx context.Context, path string, options VerifyOptions) (*Report, e
 
 func newChecker(options VerifyOptions) *checker {
 	options.Threads = cmp.Or(options.Threads, runtime.GOMAXPROCS(0))
-	return &checker{VerifyOptions: options, sound: new(lattice.RangeSet), report: Report{Damaged: []string{}}, findings: map[findingKey]*finding{}}
+	return &checker{
+		VerifyOptions: options,
+		sound:         new(lattice.RangeSet),
+		report:        Report{Damaged: []string{}},
+		findings:      map[findingKey]*finding{},
+	}
 }
 
 func (c *checker) run(ctx context.Context) (err error) {
