@@ -3,11 +3,12 @@ TOOL = $(GO) tool -modfile=scripts/tools/$(1).mod
 # The pinned tools take minutes to compile. Name a binary of the same version to skip that.
 GOLANGCI_LINT ?= $(call TOOL,lint) golangci-lint
 BUF ?= $(call TOOL,buf) buf
-UNOPTIMIZED = -gcflags='all=-N -l -dwarf=false'
 FUZZ_TIME ?= 30s
 FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
 # Whole processes are slow under the race detector. These tests reach each kind of concurrent work.
 RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ADisputeEnds|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer|StoreOutlives
+# These packages start no goroutine.
+SEQUENTIAL = /(scheduler|rulecheck|cost|engine|infinite|piles|poset|referee)$$
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
 .PHONY: build help test race test-arm64 test-web test-s3 $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check asm asm-check api-check release-check cross dist dist-check gale bench bench-query
@@ -23,7 +24,7 @@ test: ## Run the tests; needs only Go
 	$(GO) test -short -tags purego ./internal/segment ./internal/sieve
 
 race: ## Run the quicker tests under the race detector; needs a C compiler; RACE_PROCESSES=. adds the rest
-	$(GO) test -race -short -vet=off $$($(GO) list ./... | grep -v /cmd/chomp)
+	$(GO) test -race -short -vet=off $$($(GO) list ./... | grep -Ev '/cmd/chomp$$|$(SEQUENTIAL)')
 	$(GO) test -race -short -vet=off -run '$(RACE_PROCESSES)' ./cmd/chomp
 
 test-arm64: ## Run the kernel's tests and a search on an emulated arm64; needs qemu-user
@@ -78,9 +79,9 @@ asm: ## Regenerate the kernel's assembly
 asm-check: asm ## Fail if the committed assembly is stale
 	@git diff --exit-code --stat 'internal/*/generated_amd64.s' || { echo "run 'make asm' and commit the result"; exit 1; }
 
-cross: ## Check that Windows and macOS build
-	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 $(GO) build $(UNOPTIMIZED) ./...
-	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 $(GO) build $(UNOPTIMIZED) ./...
+cross: ## Type-check the code for Windows and macOS; dist builds it
+	$(GO) run ./scripts/cross windows amd64
+	$(GO) run ./scripts/cross darwin arm64
 
 dist: ## Build archives and checksums in dist/; TARGETS=linux/amd64 builds only that
 	GO=$(GO) scripts/dist.sh $(TARGETS)
