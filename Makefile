@@ -9,6 +9,8 @@ FUZZ = $(GO) test $(1) -run '^$$' -fuzz '^$(2)$$' -fuzztime $(FUZZ_TIME)
 RACE_PROCESSES ?= ClusterSolves|WithoutCollection|AKilledWorker|ADrainedWorker|NobodyCanDial|ADisputeEnds|Interrupt|ResearchVerbsAgree|ServeOutlasts|AWrongAnswer|StoreOutlives
 # These packages start no goroutine.
 SEQUENTIAL = /(scheduler|rulecheck|cost|engine|infinite|piles|poset|referee)$$
+# These hold whole boards against known answers. Quicker tests reach the same concurrent work.
+EXHAUSTIVE = ^Test(Selections|KnownCountsByMoves|CountsByCellsAre|SolidsAre|WaveAgreesWithKnownBoxes)
 CLUSTER_TESTS = test-local test-ssh test-slurm test-kubernetes test-namespaces
 
 .PHONY: build help test race test-arm64 test-web test-s3 $(CLUSTER_TESTS) fuzz lint lint-scripts proto proto-check asm asm-check api-check release-check cross dist dist-check gale bench bench-query
@@ -24,7 +26,7 @@ test: ## Run the tests; needs only Go
 	$(GO) test -short -tags purego ./internal/segment ./internal/sieve
 
 race: ## Run the quicker tests under the race detector; needs a C compiler; RACE_PROCESSES=. adds the rest
-	$(GO) test -race -short -vet=off $$($(GO) list ./... | grep -Ev '/cmd/chomp$$|$(SEQUENTIAL)')
+	$(GO) test -race -short -vet=off -skip '$(EXHAUSTIVE)' $$($(GO) list ./... | grep -Ev '/cmd/chomp$$|$(SEQUENTIAL)')
 	$(GO) test -race -short -vet=off -run '$(RACE_PROCESSES)' ./cmd/chomp
 
 test-arm64: ## Run the kernel's tests and a search on an emulated arm64; needs qemu-user
