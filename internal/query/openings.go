@@ -190,29 +190,42 @@ func (e *Engine) winningCut(cursor *segment.Cursor, board lattice.Board, row, le
 	base := e.equalRows(0, row, board.Cols)
 	child := func(length int) uint64 { return base + e.equalRows(row, board.Rows, length) }
 	end := child(board.Cols-1) + 1
-	var batch [256]uint64
-	ranks := batch[:1]
-	if row == e.box.Rows-2 { // each last row has a child, so no P can be leapt
-		ranks = batch[:]
+	if row == e.box.Rows-2 && board.Rows == e.box.Rows {
+		return winningCutOfTwoRows(cursor, lattice.Range{Lo: child(length), Hi: end}, length)
 	}
 	for {
-		cursor.Seek(child(length))
-		n, err := cursor.Read(ranks, end)
+		rank, found, err := cursor.Next(lattice.Range{Lo: child(length), Hi: end})
+		if !found {
+			return 0, false, err
+		}
+		step := 1
+		for length+step < board.Cols && child(length+step) < rank {
+			step *= 2
+		}
+		length += sort.Search(min(step, board.Cols-1-length), func(i int) bool { return child(length+i) >= rank })
+		if child(length) == rank {
+			return length, true, nil
+		}
+	}
+}
+
+// winningCutOfTwoRows is winningCut for the last two rows of the box, in ranks that begin with the
+// child of that length. Each length ends in a child, so no P can be leapt.
+func winningCutOfTwoRows(cursor *segment.Cursor, ranks lattice.Range, length int) (int, bool, error) {
+	var batch [256]uint64
+	child := ranks.Lo
+	cursor.Seek(child)
+	for {
+		n, err := cursor.Read(batch[:], ranks.Hi)
 		if n == 0 {
 			return 0, false, err
 		}
-		next := child(length)
-		for _, rank := range ranks[:n] {
-			for step := 1; next < rank; step *= 2 { // the last child is not
-				from := length + 1
-				length = min(length+step, board.Cols-1)
-				next = child(length)
-				if step > 1 && next >= rank {
-					length = from + sort.Search(length-from, func(i int) bool { return child(from+i) >= rank })
-					next = child(length)
-				}
+		for _, rank := range batch[:n] {
+			for child < rank {
+				length++
+				child += uint64(length) + 1
 			}
-			if next == rank {
+			if child == rank {
 				return length, true, nil
 			}
 		}

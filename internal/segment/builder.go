@@ -1,6 +1,7 @@
 package segment
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 
@@ -8,13 +9,18 @@ import (
 	"github.com/chomp-cluster/chomp/internal/segment/isa"
 )
 
+// pieceBytes is the size of a Builder's buffers. One that grew would be copied again and again.
+const pieceBytes = 128 << 10
+
 // A Builder encodes rising ranks as they come. The zero Builder is ready, and
 // keeps its buffers from one segment to the next.
 type Builder struct {
 	pending       [chunkRanks]uint64
 	waiting       int // ranks in pending
 	count, digest uint64
-	index, data   []byte
+	index         []byte
+	pieces        [][]byte // of the chunks, with spare ones past the length
+	dataBytes     int
 }
 
 // Add appends the ranks base+offsets[i], which must go on rising.
@@ -54,18 +60,32 @@ func (b *Builder) flush() {
 }
 
 func (b *Builder) encode(ranks []uint64) {
-	start := len(b.data)
+	piece := b.pieceWithRoom()
+	start := len(*piece)
+	*piece = appendChunk(isa.Best(), *piece, ranks)
+	encoded := (*piece)[start:]
+	b.dataBytes += len(encoded)
 	b.digest += Digest(ranks)
-	b.data = appendChunk(isa.Best(), b.data, ranks)
 	b.index = le.AppendUint64(b.index, ranks[0])
-	b.index = le.AppendUint32(b.index, uint32(len(b.data)))
-	b.index = le.AppendUint32(b.index, checksum(b.data[start:]))
+	b.index = le.AppendUint32(b.index, uint32(b.dataBytes))
+	b.index = le.AppendUint32(b.index, checksum(encoded))
 	b.count += uint64(len(ranks))
+}
+
+// pieceWithRoom returns the piece that the next chunk goes in.
+func (b *Builder) pieceWithRoom() *[]byte {
+	used := len(b.pieces)
+	if used > 0 && len(b.pieces[used-1])+maxChunkBytes <= pieceBytes {
+		return &b.pieces[used-1]
+	}
+	b.pieces = slices.Grow(b.pieces, 1)[:used+1]
+	b.pieces[used] = slices.Grow(b.pieces[used][:0], pieceBytes)
+	return &b.pieces[used]
 }
 
 // Reset forgets the ranks added so far.
 func (b *Builder) Reset() {
-	b.waiting, b.count, b.digest, b.index, b.data = 0, 0, 0, b.index[:0], b.data[:0]
+	*b = Builder{index: b.index[:0], pieces: b.pieces[:0]}
 }
 
 // Finish returns the segment of r, which must hold all the ranks added, and
@@ -75,7 +95,7 @@ func (b *Builder) Finish(r lattice.Range, producer string) (*Segment, error) {
 	if b.waiting > 0 {
 		b.flush()
 	}
-	length := headerLen + len(producer) + len(b.index) + len(b.data)
+	length := headerLen + len(producer) + len(b.index) + b.dataBytes
 	if length > MaxBytes || len(producer) > MaxProducer {
 		return nil, fmt.Errorf("segment %v by %q takes %d bytes, past the limit of %d: use smaller blocks", r, producer, length, MaxBytes)
 	}
@@ -90,6 +110,6 @@ func (b *Builder) Finish(r lattice.Range, producer string) (*Segment, error) {
 	le.PutUint32(header[indexSumAt:], checksum(b.index))
 	header = append(header, producer...)
 	le.PutUint32(header[headerSumAt:], checksum(header[codecAt:]))
-	// Unlike Concat, append does not clear the room for the data first.
-	return Parse(append(slices.Concat(header, b.index), b.data...), "memory")
+	// Unlike Concat, Join does not clear the room first.
+	return Parse(bytes.Join(append([][]byte{header, b.index}, b.pieces...), nil), "memory")
 }

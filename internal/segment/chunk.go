@@ -10,6 +10,9 @@ import (
 // maxLowBytes lets one 8-byte load fetch any low part.
 const maxLowBytes = 7
 
+// decodeSlack is the room past its ranks that lets a word be decoded in whole vectors.
+const decodeSlack = 8
+
 // maxHighBits bounds the high parts of a chunk whose low parts could be wider:
 // past about nine bits a rank, one more low byte takes less room.
 const maxHighBits = chunkRanks * 16
@@ -154,8 +157,9 @@ func (c *chunk) skipTo(target uint64) {
 func (c *chunk) decode(use isa.Set, out []uint64, limit uint64) int {
 	n := 0
 	for n < len(out) && c.refill() {
-		if ones := bits.OnesCount64(c.word); c.width == 1 && ones <= len(out)-n && c.lastOfWord(ones) < limit {
-			decodeWord(use, out[n:n+ones], c.lows[c.read:], c.word, c.first+uint64((c.nextWord-8)*8-c.read)<<8)
+		if ones := bits.OnesCount64(c.word); c.width <= 2 && ones <= len(out)-n && c.lastOfWord(ones) < limit {
+			base := c.first + uint64((c.nextWord-8)*8-c.read)<<(8*c.width&63)
+			decodeWord(use, out[n:], c.lows[c.width*c.read:], c.width, c.word, base)
 			n, c.read, c.word = n+ones, c.read+ones, 0
 		}
 		for ; n < len(out) && c.word != 0; n++ {
@@ -169,11 +173,20 @@ func (c *chunk) decode(use isa.Set, out []uint64, limit uint64) int {
 	return n
 }
 
-// decodeWordGo fills out with one rank for each bit of a word of high parts. The
-// low parts are one byte each.
-func decodeWordGo(out []uint64, lows []byte, word, base uint64) {
-	for i, low := range lows[:len(out)] {
-		out[i], word = base+uint64(bits.TrailingZeros64(word)-i)<<8+uint64(low), word&(word-1)
+// decodeWordGo puts at the front of out one rank for each bit of a word of high parts. The
+// low parts are one or two bytes each. Its twins may overwrite the rest of out.
+func decodeWordGo(out []uint64, lows []byte, width int, word, base uint64) {
+	out = out[:bits.OnesCount64(word)]
+	if width == 1 {
+		for i, low := range lows[:len(out)] {
+			out[i] = base + uint64(bits.TrailingZeros64(word)-i)<<8 + uint64(low)
+			word &= word - 1
+		}
+		return
+	}
+	for i := range out {
+		out[i] = base + uint64(bits.TrailingZeros64(word)-i)<<16 + uint64(le.Uint16(lows[2*i:]))
+		word &= word - 1
 	}
 }
 

@@ -3,6 +3,8 @@
 package segment
 
 import (
+	"math/bits"
+
 	"golang.org/x/sys/cpu"
 
 	"github.com/chomp-cluster/chomp/internal/segment/isa"
@@ -23,12 +25,18 @@ func (c *chunk) scatter(use isa.Set, set []uint64, origin, span uint64) {
 	scatterBMI(c, &set[0], origin, span)
 }
 
-func decodeWord(use isa.Set, out []uint64, lows []byte, word, base uint64) {
-	if use == isa.AVX512 && cpu.X86.HasAVX512VBMI2 {
-		decodeWordVBMI2(out, lows[:len(out)], word, base)
-		return
+func decodeWord(use isa.Set, out []uint64, lows []byte, width int, word, base uint64) {
+	ones := bits.OnesCount64(word)
+	switch room := min(len(out), len(lows)>>(width-1)); {
+	case use == isa.AVX512 && cpu.X86.HasAVX512VBMI2 && width == 1:
+		decodeWordVBMI2(out[:ones], lows[:ones], word, base)
+	case use == isa.Go || room < ones+decodeSlack:
+		decodeWordGo(out, lows, width, word, base)
+	case width == 1:
+		decodeBytesAVX2(&out[0], &lows[0], word, base)
+	default:
+		decodePairsAVX2(&out[0], &lows[0], word, base)
 	}
-	decodeWordGo(out, lows, word, base)
 }
 
 func digestOf(use isa.Set, ranks []uint64) uint64 {
@@ -95,3 +103,9 @@ func packPairsAVX2(lows *byte, highs []byte, ranks *[512]uint64)
 
 //go:noescape
 func digestAVX2(ranks []uint64) uint64
+
+//go:noescape
+func decodeBytesAVX2(out *uint64, lows *byte, word, base uint64)
+
+//go:noescape
+func decodePairsAVX2(out *uint64, lows *byte, word, base uint64)

@@ -8,8 +8,8 @@ func (c *chunk) scatter(_ isa.Set, set []uint64, origin, span uint64) {
 	c.scatterGo(set, origin, span)
 }
 
-func decodeWord(_ isa.Set, out []uint64, lows []byte, word, base uint64) {
-	decodeWordGo(out, lows, word, base)
+func decodeWord(_ isa.Set, out []uint64, lows []byte, width int, word, base uint64) {
+	decodeWordGo(out, lows, width, word, base)
 }
 
 func digestOf(_ isa.Set, ranks []uint64) uint64 { return digestGo(ranks) }

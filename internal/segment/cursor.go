@@ -194,8 +194,8 @@ func (c *Cursor) Scatter(set []uint64, origin, limit uint64) error {
 	return nil
 }
 
-// Read fills the front of out with the next P ranks below limit. It returns 0
-// only when there are no more.
+// Read fills the front of out with the next P ranks below limit, and may overwrite
+// the rest. It returns 0 only when there are no more.
 func (c *Cursor) Read(out []uint64, limit uint64) (int, error) {
 	for c.at < limit {
 		if err := c.load(); err != nil {
@@ -233,7 +233,7 @@ func (c *Cursor) IsP(rank uint64) (bool, error) {
 
 // Each passes the P ranks of r to visit, in rising batches that it must not keep.
 func (c *Cursor) Each(r lattice.Range, visit func(ranks []uint64) error) error {
-	out := make([]uint64, chunkRanks)
+	out := make([]uint64, chunkRanks+decodeSlack)
 	c.Seek(r.Lo)
 	for {
 		n, err := c.Read(out, r.Hi)

@@ -115,11 +115,11 @@ func (l *stripLane) sheet(c int, start uint64, top, middle []uint64, firstOpen [
 			a, b = top[stripStart(w, rows):], middle[stripStart(w, rows):]
 			l.scan.next = l.words[2][c+1] + w*(sheetRows(c+1)-rows)
 		}
-		for first <= last && a[first] == full {
+		free = l.hasP.nextClear(max(free, base))
+		for free-base <= first && first <= last && a[first] == full { // a row that is not scanned is not in cache
 			first++
 			firstOpen[w] = uint32(first)
 		}
-		free = l.hasP.nextClear(max(free, base))
 		first = max(first, free-base)
 		if first > last {
 			continue

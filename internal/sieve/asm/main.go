@@ -13,6 +13,7 @@ func main() {
 	flag.Parse()
 	if flag.Lookup("pkg").Value.String() == "segment" {
 		packs()
+		decodes()
 		digest()
 		scatter()
 		prefetch()

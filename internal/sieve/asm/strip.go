@@ -67,7 +67,7 @@ func scanStrip(name string, diagonals Mem, vectors stripVectors) {
 	Label("reopen")
 	vectors.setOpen(open)
 	Label("group")
-	PREFETCHT1(Mem{Base: next, Index: row, Scale: 8})
+	PREFETCHT0(Mem{Base: next, Index: row, Scale: 8})
 	vectors.test(g)
 	JNZ(LabelRef("hit"))
 	ADDQ(U8(groupRows), row)
