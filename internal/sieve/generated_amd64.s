@@ -68,18 +68,10 @@ DATA diagonals<>+480(SB)/8, $0x1000000000000000
 DATA diagonals<>+488(SB)/8, $0x2000000000000000
 DATA diagonals<>+496(SB)/8, $0x4000000000000000
 DATA diagonals<>+504(SB)/8, $0x8000000000000000
-DATA diagonals<>+512(SB)/8, $0x0000000000000003
-DATA diagonals<>+520(SB)/8, $0x0000000000000003
-DATA diagonals<>+528(SB)/8, $0x0000000000000003
-DATA diagonals<>+536(SB)/8, $0x0000000000000003
-DATA diagonals<>+544(SB)/8, $0x0000000000000003
-DATA diagonals<>+552(SB)/8, $0x0000000000000003
-DATA diagonals<>+560(SB)/8, $0x0000000000000003
-DATA diagonals<>+568(SB)/8, $0x0000000000000003
-GLOBL diagonals<>(SB), RODATA|NOPTR, $576
+GLOBL diagonals<>(SB), RODATA|NOPTR, $512
 
 // func scanStripAVX2(a *uint64, b *uint64, c *uint64, taken *uint64, columns *uint32, hasP *uint64, base int, next int, row int, end int, open uint64) (left uint64, past int, diagonal bool)
-// Requires: AVX, AVX2, BMI, CMOV, MMX+
+// Requires: AVX, AVX2, BMI, MMX+
 TEXT ·scanStripAVX2(SB), NOSPLIT, $128-105
 	MOVQ         row+64(FP), AX
 	MOVQ         open+80(FP), CX
@@ -127,97 +119,64 @@ hit:
 	VMOVDQA Y4, (R10)
 	VPXOR   Y1, Y5, Y5
 	VMOVDQA Y5, 32(R10)
-	MOVL    $0x00000040, R13
-	CMPQ    AX, R13
-	CMOVQLT AX, R13
-	LEAQ    diagonals<>+0(SB), R12
-	LEAQ    (R12)(R13*8), R12
+	CMPQ    AX, $0x40
+	JLT     onDiagonal
 	MOVQ    (R10), R11
 	ANDQ    CX, R11
-	BLSIQ   R11, R13
-	XORQ    R13, CX
+	BLSIQ   R11, R12
+	XORQ    R12, CX
 	TZCNTQ  R11, R11
-	CMPQ    R13, (R12)
-	JEQ     diagonal0
+	MOVQ    8(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x08, R12
+	ORQ     R12, R11
+	MOVQ    16(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x10, R12
+	ORQ     R12, R11
+	MOVQ    24(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x18, R12
+	ORQ     R12, R11
+	MOVQ    32(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x20, R12
+	ORQ     R12, R11
+	MOVQ    40(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x28, R12
+	ORQ     R12, R11
+	MOVQ    48(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x30, R12
+	ORQ     R12, R11
+	MOVQ    56(R10), R12
+	ANDQ    CX, R12
+	BLSIQ   R12, R13
+	XORQ    R13, CX
+	TZCNTQ  R12, R12
+	SHLQ    $0x38, R12
+	ORQ     R12, R11
 
-after0:
-	MOVQ   8(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x08, R14
-	ORQ    R14, R11
-	CMPQ   R13, 8(R12)
-	JEQ    diagonal1
-
-after1:
-	MOVQ   16(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x10, R14
-	ORQ    R14, R11
-	CMPQ   R13, 16(R12)
-	JEQ    diagonal2
-
-after2:
-	MOVQ   24(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x18, R14
-	ORQ    R14, R11
-	CMPQ   R13, 24(R12)
-	JEQ    diagonal3
-
-after3:
-	MOVQ   32(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x20, R14
-	ORQ    R14, R11
-	CMPQ   R13, 32(R12)
-	JEQ    diagonal4
-
-after4:
-	MOVQ   40(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x28, R14
-	ORQ    R14, R11
-	CMPQ   R13, 40(R12)
-	JEQ    diagonal5
-
-after5:
-	MOVQ   48(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x30, R14
-	ORQ    R14, R11
-	CMPQ   R13, 48(R12)
-	JEQ    diagonal6
-
-after6:
-	MOVQ   56(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x38, R14
-	ORQ    R14, R11
-	CMPQ   R13, 56(R12)
-	JEQ    diagonal7
-
-after7:
+record:
 	VMOVQ        R11, X5
 	VPMOVZXBD    X5, Y0
 	VPSRLD       $0x1a, Y1, Y4
@@ -268,56 +227,122 @@ done:
 	VZEROUPPER
 	RET
 
-diagonal0:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after0
+onDiagonal:
+	LEAQ   diagonals<>+0(SB), R12
+	MOVQ   (R10), R11
+	ANDQ   CX, R11
+	BLSIQ  R11, R13
+	XORQ   R13, CX
+	TZCNTQ R11, R11
+	CMPQ   R13, (R12)(AX*8)
+	JNE    after0
+	DECQ   R13
+	ANDQ   R13, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal1:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after1
+after0:
+	MOVQ   8(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x08, R13
+	ORQ    R13, R11
+	CMPQ   R14, 8(R12)(AX*8)
+	JNE    after1
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal2:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after2
+after1:
+	MOVQ   16(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x10, R13
+	ORQ    R13, R11
+	CMPQ   R14, 16(R12)(AX*8)
+	JNE    after2
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal3:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after3
+after2:
+	MOVQ   24(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x18, R13
+	ORQ    R13, R11
+	CMPQ   R14, 24(R12)(AX*8)
+	JNE    after3
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal4:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after4
+after3:
+	MOVQ   32(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x20, R13
+	ORQ    R13, R11
+	CMPQ   R14, 32(R12)(AX*8)
+	JNE    after4
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal5:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after5
+after4:
+	MOVQ   40(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x28, R13
+	ORQ    R13, R11
+	CMPQ   R14, 40(R12)(AX*8)
+	JNE    after5
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal6:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after6
+after5:
+	MOVQ   48(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x30, R13
+	ORQ    R13, R11
+	CMPQ   R14, 48(R12)(AX*8)
+	JNE    after6
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal7:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after7
+after6:
+	MOVQ   56(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x38, R13
+	ORQ    R13, R11
+	CMPQ   R14, 56(R12)(AX*8)
+	JNE    after7
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
+
+after7:
+	JMP record
 
 // func scanStripAVX512(a *uint64, b *uint64, c *uint64, taken *uint64, columns *uint32, hasP *uint64, base int, next int, row int, end int, open uint64) (left uint64, past int, diagonal bool)
-// Requires: AVX, AVX512F, BMI, CMOV, MMX+
+// Requires: AVX, AVX512F, BMI, MMX+
 TEXT ·scanStripAVX512(SB), NOSPLIT, $128-105
 	MOVQ         row+64(FP), AX
 	MOVQ         open+80(FP), CX
@@ -357,97 +382,64 @@ group:
 
 hit:
 	VMOVDQA64 Z17, (R10)
-	MOVL      $0x00000040, R13
-	CMPQ      AX, R13
-	CMOVQLT   AX, R13
-	LEAQ      diagonals<>+0(SB), R12
-	LEAQ      (R12)(R13*8), R12
+	CMPQ      AX, $0x40
+	JLT       onDiagonal
 	MOVQ      (R10), R11
 	ANDQ      CX, R11
-	BLSIQ     R11, R13
-	XORQ      R13, CX
+	BLSIQ     R11, R12
+	XORQ      R12, CX
 	TZCNTQ    R11, R11
-	CMPQ      R13, (R12)
-	JEQ       diagonal0
+	MOVQ      8(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x08, R12
+	ORQ       R12, R11
+	MOVQ      16(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x10, R12
+	ORQ       R12, R11
+	MOVQ      24(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x18, R12
+	ORQ       R12, R11
+	MOVQ      32(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x20, R12
+	ORQ       R12, R11
+	MOVQ      40(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x28, R12
+	ORQ       R12, R11
+	MOVQ      48(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x30, R12
+	ORQ       R12, R11
+	MOVQ      56(R10), R12
+	ANDQ      CX, R12
+	BLSIQ     R12, R13
+	XORQ      R13, CX
+	TZCNTQ    R12, R12
+	SHLQ      $0x38, R12
+	ORQ       R12, R11
 
-after0:
-	MOVQ   8(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x08, R14
-	ORQ    R14, R11
-	CMPQ   R13, 8(R12)
-	JEQ    diagonal1
-
-after1:
-	MOVQ   16(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x10, R14
-	ORQ    R14, R11
-	CMPQ   R13, 16(R12)
-	JEQ    diagonal2
-
-after2:
-	MOVQ   24(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x18, R14
-	ORQ    R14, R11
-	CMPQ   R13, 24(R12)
-	JEQ    diagonal3
-
-after3:
-	MOVQ   32(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x20, R14
-	ORQ    R14, R11
-	CMPQ   R13, 32(R12)
-	JEQ    diagonal4
-
-after4:
-	MOVQ   40(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x28, R14
-	ORQ    R14, R11
-	CMPQ   R13, 40(R12)
-	JEQ    diagonal5
-
-after5:
-	MOVQ   48(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x30, R14
-	ORQ    R14, R11
-	CMPQ   R13, 48(R12)
-	JEQ    diagonal6
-
-after6:
-	MOVQ   56(R10), R14
-	ANDQ   CX, R14
-	BLSIQ  R14, R13
-	XORQ   R13, CX
-	TZCNTQ R14, R14
-	SHLQ   $0x38, R14
-	ORQ    R14, R11
-	CMPQ   R13, 56(R12)
-	JEQ    diagonal7
-
-after7:
+record:
 	VMOVQ     R11, X25
 	VPMOVZXBQ X25, Z25
 	VPSLLVQ   Z25, Z19, Z21
@@ -477,53 +469,119 @@ done:
 	MOVQ CX, left+88(FP)
 	RET
 
-diagonal0:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after0
+onDiagonal:
+	LEAQ   diagonals<>+0(SB), R12
+	MOVQ   (R10), R11
+	ANDQ   CX, R11
+	BLSIQ  R11, R13
+	XORQ   R13, CX
+	TZCNTQ R11, R11
+	CMPQ   R13, (R12)(AX*8)
+	JNE    after0
+	DECQ   R13
+	ANDQ   R13, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal1:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after1
+after0:
+	MOVQ   8(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x08, R13
+	ORQ    R13, R11
+	CMPQ   R14, 8(R12)(AX*8)
+	JNE    after1
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal2:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after2
+after1:
+	MOVQ   16(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x10, R13
+	ORQ    R13, R11
+	CMPQ   R14, 16(R12)(AX*8)
+	JNE    after2
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal3:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after3
+after2:
+	MOVQ   24(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x18, R13
+	ORQ    R13, R11
+	CMPQ   R14, 24(R12)(AX*8)
+	JNE    after3
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal4:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after4
+after3:
+	MOVQ   32(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x20, R13
+	ORQ    R13, R11
+	CMPQ   R14, 32(R12)(AX*8)
+	JNE    after4
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal5:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after5
+after4:
+	MOVQ   40(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x28, R13
+	ORQ    R13, R11
+	CMPQ   R14, 40(R12)(AX*8)
+	JNE    after5
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal6:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after6
+after5:
+	MOVQ   48(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x30, R13
+	ORQ    R13, R11
+	CMPQ   R14, 48(R12)(AX*8)
+	JNE    after6
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
 
-diagonal7:
-	DECQ R13
-	ANDQ R13, CX
-	MOVB $0x01, diagonal+104(FP)
-	JMP  after7
+after6:
+	MOVQ   56(R10), R13
+	ANDQ   CX, R13
+	BLSIQ  R13, R14
+	XORQ   R14, CX
+	TZCNTQ R13, R13
+	SHLQ   $0x38, R13
+	ORQ    R13, R11
+	CMPQ   R14, 56(R12)(AX*8)
+	JNE    after7
+	DECQ   R14
+	ANDQ   R14, CX
+	MOVB   $0x01, diagonal+104(FP)
+
+after7:
+	JMP record
 
 // func collectRowsAVX2(ranks *uint64, hasP []uint64, taken *uint64, columns *uint32, first uint64, start uint64) int
 // Requires: AVX, AVX2, POPCNT

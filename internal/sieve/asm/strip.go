@@ -32,14 +32,10 @@ type stripVectors interface {
 }
 
 func scanStrips() {
-	// The diagonal bit of each row. Past the 64th there is none, and 3 is no bit.
+	// The diagonal bit of each row. Past the 64th there is none.
 	diagonals := GLOBL("diagonals", RODATA|NOPTR)
-	for row := range 64 + groupRows {
-		bit := uint64(3)
-		if row < 64 {
-			bit = 1 << row
-		}
-		DATA(8*row, U64(bit))
+	for row := range 64 {
+		DATA(8*row, U64(1<<row))
 	}
 	scanStrip("scanStripAVX2", diagonals, new(stripAVX2))
 	scanStrip("scanStripAVX512", diagonals, stripAVX512{})
@@ -77,29 +73,29 @@ func scanStrip(name string, diagonals Mem, vectors stripVectors) {
 
 	Label("hit")
 	vectors.spill(spilled)
-	diagonal, bit := GP64(), GP64()
-	MOVL(U32(64), bit.As32())
-	CMPQ(row, bit)
-	CMOVQLT(row, bit)
-	LEAQ(diagonals, diagonal)
-	LEAQ(Mem{Base: diagonal, Index: bit, Scale: 8}, diagonal)
-	for i := range groupRows {
-		clearBits := GP64()
-		MOVQ(spilled.Offset(8*i), clearBits)
-		ANDQ(open, clearBits)
-		BLSIQ(clearBits, bit)
-		XORQ(bit, open)
-		if i == 0 {
-			TZCNTQ(clearBits, found)
-		} else {
-			TZCNTQ(clearBits, clearBits)
-			SHLQ(U8(8*i), clearBits)
-			ORQ(clearBits, found)
+	// takeRows gives each row of the group the first open column that is clear in it.
+	takeRows := func(afterEach func(i int, bit reg.Register)) {
+		for i := range groupRows {
+			clearBits, bit := GP64(), GP64()
+			MOVQ(spilled.Offset(8*i), clearBits)
+			ANDQ(open, clearBits)
+			BLSIQ(clearBits, bit)
+			XORQ(bit, open)
+			if i == 0 {
+				TZCNTQ(clearBits, found)
+			} else {
+				TZCNTQ(clearBits, clearBits)
+				SHLQ(U8(8*i), clearBits)
+				ORQ(clearBits, found)
+			}
+			afterEach(i, bit)
 		}
-		CMPQ(bit, Mem{Base: diagonal, Disp: 8 * i})
-		JEQ(LabelRef(fmt.Sprint("diagonal", i)))
-		Label(fmt.Sprint("after", i))
 	}
+	CMPQ(row, U8(64))
+	JLT(LabelRef("onDiagonal"))
+	takeRows(func(int, reg.Register) {})
+
+	Label("record")
 	rows, hasP := GP64(), GP64()
 	vectors.record(g, found, rows)
 	MOVQ(row, hasP)
@@ -118,13 +114,18 @@ func scanStrip(name string, diagonals Mem, vectors stripVectors) {
 	vectors.end()
 	RET()
 
-	for i := range groupRows {
-		Label(fmt.Sprint("diagonal", i))
+	Label("onDiagonal")
+	diagonal := GP64()
+	LEAQ(diagonals, diagonal)
+	takeRows(func(i int, bit reg.Register) {
+		CMPQ(bit, Mem{Base: diagonal, Index: row, Scale: 8, Disp: 8 * i})
+		JNE(LabelRef(fmt.Sprint("after", i)))
 		DECQ(bit)
 		ANDQ(bit, open)
 		MOVB(U8(1), address(Return("diagonal")))
-		JMP(LabelRef(fmt.Sprint("after", i)))
-	}
+		Label(fmt.Sprint("after", i))
+	})
+	JMP(LabelRef("record"))
 }
 
 type stripAVX2 struct {
