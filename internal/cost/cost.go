@@ -136,7 +136,7 @@ func (c *Cost) addChain(box *lattice.Box) {
 	c.pathSeconds = c.Seconds
 	top, lane := sieve.ChainMemory(box)
 	const bytesPerWaitingRank = 12 // with room to grow
-	waiting := uint64(float64(box.Size(box.Rows-1, box.Cols)) * share * bytesPerWaitingRank)
+	waiting := uint64(float64(box.Size(box.Rows-1, box.Cols)) * share * bytesPerWaitingRank * float64(sieve.SlicesPerTurn(box)))
 	// Garbage gathers in proportion to the top shadow.
 	c.lanes, c.sharedBytes, c.threadBytes = sieve.Lanes(box), top+top/10+segmentCopies*c.SegmentBytes, lane+waiting
 	c.sourceBytes = 2 * c.SegmentBytes

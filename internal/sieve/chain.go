@@ -2,9 +2,6 @@ package sieve
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -21,8 +18,6 @@ const (
 
 	// A lane keeps two tiles behind the one before, so a smaller slice has no room for another.
 	fewestSharedBits = 2 * blockTileBits
-
-	progressEvery = 100 * time.Millisecond
 )
 
 // Chained reports whether the blocks of a plan are runs of whole slices, on a board
@@ -52,8 +47,17 @@ func Lanes(box *lattice.Box) int {
 	return mostLanes
 }
 
+// SlicesPerTurn returns how many slices a lane of a chain sieves side by side. On four rows
+// the scan waits for memory, and the later ones find the top shadow's sheet in cache.
+func SlicesPerTurn(box *lattice.Box) int {
+	if InStrips(box) && box.Rows == 4 {
+		return 4
+	}
+	return 1
+}
+
 // ChainMemory returns the bytes of a chain's top shadow, and those of each lane
-// apart from the P ranks of a slice.
+// apart from the P ranks of a turn's slices.
 func ChainMemory(box *lattice.Box) (top, lane uint64) {
 	if InStrips(box) {
 		return stripMemory(box)
@@ -67,112 +71,46 @@ type topShadow interface {
 	growTo(v int)
 	// seed adds the stored P ranks of slice v.
 	seed(cursor *segment.Cursor, v int) error
-	// newSlicer returns a function, for one thread, that sieves a turn's slice under
+	// newSlicer returns a function, for one thread, that sieves a turn's slices under
 	// this shadow. It fails only with the error of reach.
 	newSlicer() func(*turn) error
 }
 
 // A lane is one thread of a chain.
 type lane struct {
-	slice func(*turn) error
-	ranks []uint64 // room for its turns'
+	sieve func(*turn) error
+	found [][]uint64 // room for its turns'
 }
 
 // A chain sieves the slices of a long board in order. Each lane takes the next
-// slice, and follows the lane before it through the top shadow, a safe way behind.
-// While the caller saves one block, the lanes go on with the plan's next.
+// turn, and follows the lane before it through the top shadow, a safe way behind.
 type chain struct {
-	plan    *lattice.Plan
-	use     isa.Set
-	top     topShadow
-	builder segment.Builder // for the lane whose turn it is to encode
-	ahead   *run            // the block after the one last returned
-	working sync.WaitGroup
-
-	mu      sync.Mutex
-	moved   sync.Cond
-	idle    []*lane
-	queue   []*run // those with slices that no lane has taken
-	latest  *turn
-	stopped bool
+	*conveyor
+	use    isa.Set
+	top    topShadow
+	latest *turn // under the conveyor's mu
 }
 
-// A run is a block on its way through the lanes.
-type run struct {
-	block    lattice.Block
-	producer string
-	reached  atomic.Uint64 // about the rank that the lanes have come to
-
-	done   chan struct{}
-	solved *segment.Segment
-	err    error
-}
-
-func newChain(s *Kernel) *chain {
-	c := &chain{plan: s.chainPlan, use: s.use}
-	c.moved.L = &c.mu
+func newChain(s *Kernel) *conveyor {
+	c := &chain{conveyor: newConveyor(s.chainPlan), use: s.use}
+	c.restart = c.beginAt
 	if InStrips(s.box) {
 		c.top = newStripTop(s.box, s.use)
 	} else {
 		c.top = newTileTop(s)
 	}
 	for range min(s.threads, Lanes(s.box)) {
-		c.idle = append(c.idle, &lane{slice: c.top.newSlicer()})
+		l := &lane{sieve: c.top.newSlicer(), found: make([][]uint64, SlicesPerTurn(s.box))}
+		c.idle = append(c.idle, func() { c.takeTurn(l) })
 	}
-	return c
+	return c.conveyor
 }
 
-// segment is Kernel.Segment for a block with no head. With carry, the block follows
-// the one last returned.
-func (c *chain) segment(ctx context.Context, block lattice.Block, carry bool, finder segment.Finder, producer string, progress func(uint64)) (*segment.Segment, error) {
-	this := c.ahead
-	if !carry || this != nil && (this.block.Last != block.Last || this.producer != producer) {
-		c.stop()
-		if err := c.restart(ctx, block.First, finder, progress); err != nil {
-			return nil, err
-		}
-		this = nil
-	}
-	if this == nil {
-		this = c.enqueue(block, producer)
-	}
-	ranks := c.plan.BlockRanks(block)
-	c.ahead = nil
-	if planned := c.plan.BlockAt(ranks.Lo); planned.First == block.First && planned.Last == block.Last && block.Last < c.plan.Cols {
-		c.ahead = c.enqueue(c.plan.BlockAt(ranks.Hi), producer)
-	}
-
-	ticks := time.NewTicker(progressEvery)
-	defer ticks.Stop()
-	for {
-		progress(max(this.reached.Load(), ranks.Lo) - ranks.Lo)
-		if err := ctx.Err(); err != nil {
-			c.stop()
-			return nil, err
-		}
-		select {
-		case <-this.done:
-			return this.solved, this.err
-		case <-ctx.Done():
-		case <-ticks.C:
-		}
-	}
-}
-
-// stop ends the lanes' work, and leaves the top shadow of no use.
-func (c *chain) stop() {
-	c.mu.Lock()
-	c.stopped, c.queue, c.ahead = true, nil, nil
-	c.mu.Unlock()
-	c.moved.Broadcast()
-	c.working.Wait()
-}
-
-// restart makes the top shadow of a slice from the stored ranks before it.
-func (c *chain) restart(ctx context.Context, first int, finder segment.Finder, progress func(uint64)) error {
+// beginAt makes the top shadow of a block's first slice from the stored ranks before it.
+func (c *chain) beginAt(ctx context.Context, block lattice.Block, finder segment.Finder, progress func(uint64)) error {
 	cursor := segment.NewCursor(ctx, finder, c.use)
 	c.top.growTo(0)
-	for v := range first {
+	for v := range block.First {
 		// Each slice counts as a position, so that a long read is not taken for a stall.
 		progress(uint64(v))
 		if err := ctx.Err(); err != nil {
@@ -184,43 +122,18 @@ func (c *chain) restart(ctx context.Context, first int, finder segment.Finder, p
 		}
 		c.top.growTo(v + 1)
 	}
-	c.builder.Reset()
-	c.stopped, c.latest = false, &turn{slice: first - 1, passed: encoded}
+	c.latest = &turn{last: block.First - 1, passed: encoded}
 	return nil
 }
 
-// enqueue starts the block after the last one queued.
-func (c *chain) enqueue(block lattice.Block, producer string) *run {
-	r := &run{block: block, producer: producer, done: make(chan struct{})}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.queue = append(c.queue, r)
-	for _, l := range c.idle {
-		c.working.Go(func() {
-			for c.takeTurn(l) {
-			}
-		})
-	}
-	c.idle = c.idle[:0]
-	return r
-}
-
-// takeTurn sieves and encodes the next slice, or idles the lane if there is none.
-func (c *chain) takeTurn(l *lane) bool {
-	c.mu.Lock()
-	if len(c.queue) == 0 {
-		c.idle = append(c.idle, l)
-		c.mu.Unlock()
-		return false
-	}
-	t := c.latest.next(c, c.queue[0], l.ranks[:0])
+// takeTurn sieves and encodes the next slices. It is called under the lock, and lets go of it meanwhile.
+func (c *chain) takeTurn(l *lane) {
+	t := c.latest.next(c, c.queue[0], l.found)
 	c.latest = t
-	if t.slice == t.run.block.Last {
-		c.queue = c.queue[1:]
+	if t.last == t.run.block.Last {
+		c.dequeue()
 	}
 	c.mu.Unlock()
-
-	_ = t.take(l) // it fails only when the chain has stopped, which empties the queue
-	l.ranks = t.ranks
-	return true
+	defer c.mu.Lock()
+	_ = t.take(l) // it fails only when the chain has stopped
 }

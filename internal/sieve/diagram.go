@@ -16,8 +16,6 @@ package sieve
 import (
 	"context"
 	"sort"
-	"sync"
-	"time"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -63,25 +61,17 @@ func WaveMemory(box *lattice.Box) (shared, lane uint64) {
 	return shadows + uint64(tables*bytesPerTable+min(tables*routineBytesPerTable, mostRoutineBytes)) + laneBytes, laneBytes
 }
 
-// A wave sieves a diagram in rank order, on several threads. While the caller saves one
-// block, it goes on with the plan's next.
+// A wave sieves a diagram in rank order, on several threads.
 type wave struct {
-	plan    *lattice.Plan
-	use     isa.Set
-	lanes   []*tileLane
-	builder segment.Builder // for the lane that is encoding
-	ahead   *run            // the block after the one last returned
-	working sync.WaitGroup
+	*conveyor
+	use   isa.Set
+	lanes []*tileLane
 
-	mu       sync.Mutex
-	moved    sync.Cond
+	// Under the conveyor's mu.
 	tiler    tiler
-	idle     []*tileLane
-	queue    []*run  // the blocks that are not yet encoded
 	window   []*tile // those that are cut, and not yet encoded
 	spare    []*tile
 	encoding bool
-	stopped  bool
 }
 
 func newWaveKernel(box *lattice.Box, use isa.Set) *Kernel {
@@ -89,104 +79,37 @@ func newWaveKernel(box *lattice.Box, use isa.Set) *Kernel {
 	return &Kernel{box: box, use: use, tileBits: tileBits, chainPlan: lattice.NewPlan(box, box.Ranks().Hi), threads: 1}
 }
 
-func newWave(s *Kernel) *wave {
-	w := &wave{plan: s.chainPlan, use: s.use, tiler: tiler{root: s.box.Root(), tileBits: s.tileBits}}
-	w.moved.L = &w.mu
+func newWave(s *Kernel) *conveyor {
+	w := &wave{conveyor: newConveyor(s.chainPlan), use: s.use, tiler: tiler{root: s.box.Root(), tileBits: s.tileBits}}
+	w.restart = w.beginAt
 	shared := &routines{pack: packsShuffles(s.use), flatBits: min(diagramFlatBits, s.tileBits/2+1)}
 	for range min(s.threads, Lanes(s.box)) {
-		w.lanes = append(w.lanes, &tileLane{use: s.use, routines: shared, tileBits: s.tileBits})
+		l := &tileLane{use: s.use, routines: shared, tileBits: s.tileBits}
+		w.lanes = append(w.lanes, l)
+		w.idle = append(w.idle, func() { w.step(l) })
 	}
-	w.idle = append(w.idle, w.lanes...)
-	return w
+	return w.conveyor
 }
 
-// segment is Kernel.Segment. With carry, the block follows the one last returned.
-func (w *wave) segment(ctx context.Context, block lattice.Block, carry bool, finder segment.Finder, producer string,
-	progress func(uint64),
-) (*segment.Segment, error) {
-	this, ranks := w.ahead, block.Ranks
-	if !carry || this != nil && (this.block.Ranks != ranks || this.producer != producer) {
-		w.restart(ctx, ranks.Lo, finder)
-		this = nil
-	}
-	if this == nil {
-		this = w.enqueue(block, producer)
-	}
-	w.ahead = nil
-	if ranks.Hi < w.plan.Ranks().Hi && w.plan.BlockAt(ranks.Lo).Ranks == ranks {
-		w.ahead = w.enqueue(w.plan.BlockAt(ranks.Hi), producer)
-	}
-
-	ticks := time.NewTicker(progressEvery)
-	defer ticks.Stop()
-	for {
-		if reached := this.reached.Load(); reached >= ranks.Lo {
-			progress(reached - ranks.Lo)
-		} else { // so that a long read of stored ranks is not taken for a stall
-			progress(min(reached/diagramTileBits, ranks.Len()))
-		}
-		if err := ctx.Err(); err != nil {
-			w.stop()
-			return nil, err
-		}
-		select {
-		case <-this.done:
-			return this.solved, this.err
-		case <-ctx.Done():
-		case <-ticks.C:
-		}
-	}
-}
-
-// stop ends the lanes' work, and leaves the shadows of no use.
-func (w *wave) stop() {
-	w.mu.Lock()
-	w.stopped = true
-	w.mu.Unlock()
-	w.moved.Broadcast()
-	w.working.Wait()
-}
-
-// restart has the lanes make the shadows of a rank from the stored ranks before it.
-func (w *wave) restart(ctx context.Context, first uint64, finder segment.Finder) {
-	w.stop()
-	w.stopped, w.queue, w.window = false, nil, nil
-	w.tiler.restart(first)
-	w.builder.Reset()
+// beginAt has the lanes make the shadows of a block from the stored ranks before it.
+func (w *wave) beginAt(ctx context.Context, block lattice.Block, finder segment.Finder, _ func(uint64)) error {
+	w.window = nil
+	w.tiler.restart(block.Ranks.Lo)
 	for _, l := range w.lanes {
 		l.cursor = segment.NewCursor(ctx, finder, w.use)
 	}
+	return nil
 }
 
-// enqueue starts the block after the last one queued.
-func (w *wave) enqueue(block lattice.Block, producer string) *run {
-	r := &run{block: block, producer: producer, done: make(chan struct{})}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.queue = append(w.queue, r)
-	for _, l := range w.idle {
-		w.working.Go(func() { w.work(l) })
+// step encodes a tile, computes one, or waits until it can.
+func (w *wave) step(l *tileLane) {
+	if !w.encoding && len(w.window) > 0 && w.window[0].done {
+		w.encodeFirst()
+	} else if t := w.readyTile(); t != nil {
+		w.compute(l, t)
+	} else {
+		w.moved.Wait()
 	}
-	w.idle = w.idle[:0]
-	w.moved.Broadcast()
-	return r
-}
-
-// work runs a lane until the queue is empty.
-func (w *wave) work(l *tileLane) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	for !w.stopped && len(w.queue) > 0 {
-		if !w.encoding && len(w.window) > 0 && w.window[0].done {
-			w.encodeFirst()
-		} else if t := w.readyTile(); t != nil {
-			w.compute(l, t)
-		} else {
-			w.moved.Wait()
-		}
-	}
-	w.idle = append(w.idle, l)
-	w.moved.Broadcast()
 }
 
 // readyTile returns the first tile that can begin, or nil.
@@ -196,7 +119,7 @@ func (w *wave) readyTile() *tile {
 			return t
 		}
 	}
-	for len(w.window) < tilesPerLane*len(w.lanes) && w.tiler.next < w.queue[len(w.queue)-1].block.Ranks.Hi {
+	for len(w.window) < tilesPerLane*len(w.lanes) && w.tiler.next < w.queue[len(w.queue)-1].ranks.Hi {
 		if t := w.admit(); t.waits == 0 {
 			return t
 		}
@@ -248,7 +171,7 @@ func (w *wave) compute(l *tileLane, t *tile) {
 // lock, and lets go of it meanwhile.
 func (w *wave) encodeFirst() {
 	t, r := w.window[0], w.queue[0]
-	ranks := r.block.Ranks
+	ranks := r.ranks
 	w.encoding = true
 	w.mu.Unlock()
 	below := func(rank uint64) int {
@@ -257,14 +180,12 @@ func (w *wave) encodeFirst() {
 	w.builder.Add(t.Lo, t.found[below(ranks.Lo):below(ranks.Hi)])
 	r.reached.Store(min(t.Hi, ranks.Hi))
 	if t.Hi >= ranks.Hi {
-		r.solved, r.err = w.builder.Finish(ranks, r.producer)
-		close(r.done)
+		w.finish(r)
 	}
 	w.mu.Lock()
 	w.encoding = false
 	if t.Hi >= ranks.Hi {
-		w.queue[0] = nil // or its segment would be kept
-		w.queue = w.queue[1:]
+		w.dequeue()
 	}
 	if t.Hi <= ranks.Hi {
 		w.window = w.window[1:]

@@ -89,8 +89,7 @@ type Kernel struct {
 
 	chainPlan *lattice.Plan // if the expected blocks are Chained
 	threads   int
-	chain     *chain
-	wave      *wave // in its place, unless the board HasRows
+	conveyor  *conveyor // of a chain or, unless the board HasRows, of a wave
 }
 
 // A level serves the tables that have k rows. Only one is in progress at a time.

@@ -41,7 +41,7 @@ func checkShape(t *testing.T, random *rand.Rand, box *lattice.Box, want []uint64
 		for _, blockSize := range []uint64{box.Ranks().Hi, 1 + box.Positions()/(1+random.Uint64N(1<<random.IntN(8)))} {
 			if blockSize < box.Ranks().Hi {
 				kernel.tileBits, kernel.windowBits = 1+random.Uint64N(1<<random.IntN(15)), 1+random.Uint64N(1<<12)
-				kernel.chain, kernel.carried = nil, carried{}
+				kernel.conveyor, kernel.carried = nil, carried{}
 			}
 			if got := ranksOf(t, box, solve(t, kernel, blockSize)); !slices.Equal(got, want) {
 				t.Fatalf("%v on %v, blocks %d, tiles %d, windows %d: got %d P ranks, want %d",

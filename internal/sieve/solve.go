@@ -46,16 +46,11 @@ func (s *Kernel) Segment(ctx context.Context, block lattice.Block, finder segmen
 		progress = func(uint64) {}
 	}
 	carry, compute := s.carried.leadsTo(ctx, block, finder), s.tiled
-	if !s.box.HasRows() {
-		if s.wave == nil {
-			s.wave = newWave(s)
+	if s.chainPlan != nil && len(block.Head) == 0 {
+		if s.conveyor == nil {
+			s.conveyor = newLanes(s)
 		}
-		compute = s.wave.segment
-	} else if s.chainPlan != nil && len(block.Head) == 0 {
-		if s.chain == nil {
-			s.chain = newChain(s)
-		}
-		compute = s.chain.segment
+		compute = s.conveyor.segment
 	}
 	s.carried = carried{}
 	solved, err := compute(ctx, block, carry, finder, producer, progress)
@@ -63,6 +58,13 @@ func (s *Kernel) Segment(ctx context.Context, block lattice.Block, finder segmen
 		s.carried = carried{lattice.Block{Head: slices.Clone(block.Head), Last: block.Last}, solved.Info}
 	}
 	return solved, err
+}
+
+func newLanes(s *Kernel) *conveyor {
+	if s.box.HasRows() {
+		return newChain(s)
+	}
+	return newWave(s)
 }
 
 // tiled is Segment for any block, a tile at a time.

@@ -18,8 +18,8 @@ type stripLane struct {
 	hasP    bitset
 	scan    stripScan
 
-	turn *turn
-	_    cpu.CacheLinePad // lanes that wrote to one line would slow each other
+	found *[]uint64        // of the slice being sieved
+	_     cpu.CacheLinePad // lanes that wrote to one line would slow each other
 }
 
 // A thirdShadow is the shadow of a three-row table, which grows in place.
@@ -58,26 +58,34 @@ func newStripLane(top *stripTop) *stripLane {
 	return l
 }
 
-func (l *stripLane) slice(t *turn) error {
-	l.turn = t
-	k := l.box.Rows - 1
+// sieveTurn takes a turn's slices a part at a time, with a stripLane for each.
+func (t *stripTop) sieveTurn(turn *turn, lanes []*stripLane) error {
+	k := t.box.Rows - 1
+	for i, l := range lanes {
+		l.found = &turn.found[i]
+	}
 	if k == 2 { // there is one lane, with none to wait for
-		l.sheet(t.slice, t.start, nil, nil, l.firstOpen)
+		lanes[0].sheet(turn.first, turn.start, nil, nil, t.firstOpen)
 		return nil
 	}
-	for u := 0; u <= t.slice; u++ {
-		if err := t.reach(l.box.Size(k, u-1), l.box.Size(k, u)); err != nil {
+	for u := 0; u <= turn.last; u++ {
+		if err := turn.reach(t.box.Size(k, u-1), t.box.Size(k, u)); err != nil {
 			return err
 		}
-		l.part(u)
+		for v := max(u, turn.first); v <= turn.last; v++ {
+			lanes[v-turn.first].part(v, u)
+			if u == v && v < turn.last { // before the next slice adds to the part that is lifted
+				t.growTo(v + 1)
+			}
+		}
 	}
 	return nil
 }
 
-// part sieves the positions of the slice whose second row is u.
-func (l *stripLane) part(u int) {
+// part sieves the positions whose first two rows are v and u.
+func (l *stripLane) part(v, u int) {
 	k := l.box.Rows - 1
-	start := l.turn.start + l.box.Size(k, u-1)
+	start := l.box.Size(k+1, v-1) + l.box.Size(k, u-1)
 	top, firstOpen := l.table[l.words[k][u]:], l.firstOpen[l.strips[k][u]:]
 	if k == 3 {
 		l.third.grow(u)
@@ -166,8 +174,8 @@ func (l *stripLane) collect(lowest, c int, start uint64) {
 	if first >= end {
 		return
 	}
-	ranks := slices.Grow(l.turn.ranks, 64*(end-first))
+	ranks := slices.Grow(*l.found, 64*(end-first))
 	had, row := len(ranks), uint64(64*first)
 	count := collectRows(l.use, ranks[had:cap(ranks)], l.hasP[first:end], l.taken[row:], l.columns[row:], row, start+row*(row+1)/2)
-	l.turn.ranks = ranks[:had+count]
+	*l.found = ranks[:had+count]
 }

@@ -39,7 +39,7 @@ func stripMemory(box *lattice.Box) (top, lane uint64) {
 	for k--; k >= 2; k-- {
 		lane += 8 * uint64(layout.words[k][cols+1])
 	}
-	return top + tableBytes(box), lane + 16*uint64(cols)
+	return top + tableBytes(box), uint64(SlicesPerTurn(box)) * (lane + 16*uint64(cols))
 }
 
 func (t *stripTop) growTo(v int) {
@@ -53,7 +53,13 @@ func (t *stripTop) growTo(v int) {
 	}
 }
 
-func (t *stripTop) newSlicer() func(*turn) error { return newStripLane(t).slice }
+func (t *stripTop) newSlicer() func(*turn) error {
+	lanes := make([]*stripLane, SlicesPerTurn(t.box))
+	for i := range lanes {
+		lanes[i] = newStripLane(t)
+	}
+	return func(turn *turn) error { return t.sieveTurn(turn, lanes) }
+}
 
 func (t *stripTop) seed(cursor *segment.Cursor, v int) error {
 	from, start := &seeds{cursor: cursor}, t.box.Size(t.box.Rows, v-1)

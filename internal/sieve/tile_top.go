@@ -42,14 +42,14 @@ func (top *tileTop) newSlicer() func(*turn) error {
 			return err
 		}
 		s.emit = func(base uint64, offsets []uint32) error {
-			had := len(t.ranks)
-			t.ranks = slices.Grow(t.ranks, len(offsets))[:had+len(offsets)]
-			added := t.ranks[had:]
+			had := len(t.found[0])
+			t.found[0] = slices.Grow(t.found[0], len(offsets))[:had+len(offsets)]
+			added := t.found[0][had:]
 			for i, offset := range offsets {
 				added[i] = base + uint64(offset)
 			}
 			return t.reach(base-t.start, base-t.start+lead)
 		}
-		return s.slice(view{bits: top.bits, origin: t.start, grows: true}, box.Rows-1, t.slice)
+		return s.slice(view{bits: top.bits, origin: t.start, grows: true}, box.Rows-1, t.first)
 	}
 }

@@ -17,42 +17,54 @@ const (
 
 var errStopped = errors.New("the chain has stopped")
 
-// A turn is one slice in a lane of a chain. Distances are in ranks from its start,
-// which are also places in the top shadow.
+// A turn is one or more slices, side by side, in a lane of a chain. Distances are in ranks
+// from a slice's start, which are also places in the top shadow.
 type turn struct {
-	chain  *chain
-	run    *run
-	slice  int
-	start  uint64
-	ranks  []uint64 // found, and not yet encoded
-	before *turn
+	chain       *chain
+	run         *run
+	first, last int
+	start       uint64     // of the first
+	found       [][]uint64 // by slice: the P ranks that are not yet encoded
+	before      *turn
 
 	ready, reportAt uint64 // what before was last seen to have passed, and when to look again
 	passed          uint64 // under the chain's lock: the top shadow is not touched below this
 }
 
-func (t *turn) next(c *chain, r *run, ranks []uint64) *turn {
-	return &turn{chain: c, run: r, slice: t.slice + 1, start: c.plan.Size(c.plan.Rows, t.slice), ranks: ranks, before: t}
+// next returns the turn after t, with no more slices than found has lists.
+func (t *turn) next(c *chain, r *run, found [][]uint64) *turn {
+	first, left := t.last+1, r.block.Last-t.last
+	turnsLeft := (left + len(found) - 1) / len(found)
+	last := t.last + left/turnsLeft // a lane with a short turn would wait for the others
+	if first == 0 {
+		last = 0 // it is not sieved
+	}
+	for i := range found {
+		found[i] = found[i][:0]
+	}
+	return &turn{chain: c, run: r, first: first, last: last, start: c.plan.Size(c.plan.Rows, t.last), found: found, before: t}
 }
 
-// take sieves the slice, hands on the top shadow, and encodes.
+// take sieves the slices, hands on the top shadow, and encodes.
 func (t *turn) take(l *lane) error {
 	c, r := t.chain, t.run
 	r.reached.Store(t.start)
-	if t.slice > 0 { // the empty board counts as N
-		if err := l.slice(t); err != nil {
+	if t.first > 0 { // the empty board counts as N
+		if err := l.sieve(t); err != nil {
 			return err
 		}
 	}
-	if t.slice < c.plan.Cols {
-		c.top.growTo(t.slice + 1)
+	if t.last < c.plan.Cols {
+		c.top.growTo(t.last + 1)
 	}
 	if err := t.follow(lifted, encoded); err != nil {
 		return err
 	}
-	if t.slice == r.block.Last {
-		r.solved, r.err = c.builder.Finish(c.plan.BlockRanks(r.block), r.producer)
-		close(r.done)
+	for _, ranks := range t.found[1:] {
+		c.builder.AddRanks(ranks)
+	}
+	if t.last == r.block.Last {
+		c.finish(r)
 	}
 	c.mu.Lock()
 	t.passed, t.before, t.run = encoded, nil, nil // or every turn and segment would be kept
@@ -61,7 +73,7 @@ func (t *turn) take(l *lane) error {
 	return nil
 }
 
-// reach is told that the slice is done below done, and waits until the top shadow
+// reach is told that the slices are done below done, and waits until the top shadow
 // is ready below needed.
 func (t *turn) reach(done, needed uint64) error {
 	if needed <= t.ready && done < t.reportAt {
@@ -69,14 +81,14 @@ func (t *turn) reach(done, needed uint64) error {
 	}
 	const oftenEnough = 1 << 24 // to encode while the ranks are in cache
 	box := t.chain.plan.Box
-	t.reportAt = done + min(box.Size(box.Rows-1, t.slice)/reportsPerSlice, oftenEnough)
+	t.reportAt = done + min(box.Size(box.Rows-1, t.last)/reportsPerSlice, oftenEnough)
 	t.run.reached.Store(t.start + done)
 	// The lift must copy the shadow's last slice before the next turn adds to it.
-	return t.follow(min(done, box.Size(box.Rows-1, t.slice-1)), needed)
+	return t.follow(min(done, box.Size(box.Rows-1, t.last-1)), needed)
 }
 
-// follow reports to the next turn and waits for the one before. It encodes the ranks
-// so far if all earlier ones are.
+// follow reports to the next turn and waits for the one before. It encodes the first slice's
+// ranks so far if all earlier ones are.
 func (t *turn) follow(passed, needed uint64) error {
 	c := t.chain
 	c.mu.Lock()
@@ -92,8 +104,8 @@ func (t *turn) follow(passed, needed uint64) error {
 		return errStopped
 	}
 	if t.ready == encoded {
-		c.builder.AddRanks(t.ranks)
-		t.ranks = t.ranks[:0]
+		c.builder.AddRanks(t.found[0])
+		t.found[0] = t.found[0][:0]
 	}
 	return nil
 }
