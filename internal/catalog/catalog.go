@@ -88,7 +88,7 @@ func (c *Catalog) Writing() Writing { return c.writer }
 func (c *Catalog) Unpublished() bool {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
-	return c.manifest == nil && (c.changed || c.summary.Copying)
+	return c.manifest == nil && c.unread == nil && (c.changed || c.summary.Copying)
 }
 
 // Find implements segment.Finder.

@@ -165,7 +165,11 @@ func (c *Catalog) readPages(ctx context.Context, r lattice.Range) error {
 		}
 		c.mu.Lock()
 		for _, e := range entries {
-			c.add(e)
+			// An entry from an earlier index stays until now, since a look-up may be about to use it.
+			if !c.add(e) && c.unread == x {
+				c.remove(e.Range)
+				c.add(e)
+			}
 		}
 		c.mu.Unlock()
 		for number := from; number < to; number++ {

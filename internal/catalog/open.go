@@ -219,20 +219,24 @@ func (c *Catalog) renewing(ctx context.Context, read func() error) error {
 			return err
 		case !now.SameSearch(before.Identity) || now.Stamp != before.Stamp || now.Dispute != before.Dispute:
 			return ErrReplaced
+		case now.Board != before.Board && !before.isWhole(): // no summary has the totals of its own board
+			return ErrReplaced
 		}
 		x, err := c.openIndex(ctx, now)
 		if err != nil {
 			return failure.Mark(ErrReplaced, err)
 		}
+		if now.Board != before.Board { // the reader still answers for the board that it found
+			now.Board, now.Totals = before.Board, before.Totals
+		}
 		c.mu.Lock()
-		c.remove(lattice.AllRanks)
-		c.summary, c.unread, c.changed = now, x, false
+		c.summary, c.unread = now, x
 		c.mu.Unlock()
 	}
 }
 
 // ErrReplaced means that a database must be opened again.
-var ErrReplaced = failure.TryAgain("the database was repaired or replaced while it was being read")
+var ErrReplaced = failure.TryAgain("the database was widened, repaired or replaced while it was being read")
 
 // A Glimpse is the least that shows whether a database has changed.
 type Glimpse struct {

@@ -365,3 +365,41 @@ func TestAWriterLeavesAloneAnotherSearchThatTakesItsPlace(t *testing.T) {
 		t.Errorf("the summary is now of search %q", got)
 	}
 }
+
+func TestAReaderKeepsTheTotalsOfItsOwnBoardThroughAWidening(t *testing.T) {
+	for _, solvedTo := range []uint64{boxRanks, 1000} {
+		dir, wider := newDatabase(t, right(t, 0, solvedTo, 500)...), testSearch
+		wider.Cols++
+		w := chomptest.Value(Claim(t.Context(), dir, wider, Options{}))
+		r := chomptest.Value(Open(t.Context(), dir))
+		before := r.Totals()
+		beyond := build(t, lattice.Range{Lo: boxRanks, Hi: boxRanks + 10}, "right", []uint64{boxRanks})
+		must(t, errors.Join(w.Put(right(t, solvedTo, boxRanks, 500)...), w.Put(beyond), w.Close()))
+		if err := scan(t, r, wholeBox); solvedTo == boxRanks {
+			must(t, err)
+		} else {
+			wantError(t, err, ErrReplaced, "")
+		}
+		if got := r.Totals(); got.Count != before.Count || got.Digest != before.Digest {
+			t.Errorf("the totals were %+v, and are now %+v", before, got)
+		}
+	}
+}
+
+func TestLookUpsThatMissAnIndexTogetherFindNoDamage(t *testing.T) {
+	dir := newDatabase(t, right(t, 0, 1000, 500)...)
+	w := claim(t, dir)
+	r := chomptest.Value(Open(t.Context(), dir))
+	must(t, errors.Join(w.Put(right(t, 1000, boxRanks, 500)...), w.Close()))
+	missed := r.readPages(t.Context(), wholeBox)
+	wantDamage(t, missed, "missing")
+	must(t, r.renewing(t.Context(), func() (err error) {
+		if missed != nil {
+			must(t, scan(t, r, wholeBox)) // another look-up is the first to find the new index
+		} else if _, held := r.At(0); !held {
+			t.Error("the entries that the other has just read are gone")
+		}
+		err, missed = missed, nil
+		return err
+	}))
+}
