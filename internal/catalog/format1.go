@@ -144,11 +144,10 @@ func pointerInManifest(dir string) (pointer, error) {
 }
 
 func (c *Catalog) readManifest(ctx context.Context) error {
-	dir, isHere := place.Directory(c.place)
-	if !isHere {
+	if c.IsRemote() {
 		return nil
 	}
-	m, err := openManifest(dir)
+	m, err := openManifest(c.place.String())
 	switch {
 	case err != nil && c.identity.Search != "" && errors.Is(err, failure.ErrDamaged):
 		return nil // all that it said is in the log

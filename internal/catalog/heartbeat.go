@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"sync/atomic"
 	"time"
@@ -80,7 +79,7 @@ func sameDirectory(a, b string) bool {
 // readHeartbeat takes one that is missing or damaged for nobody's.
 func readHeartbeat(ctx context.Context, p place.Place) (b heartbeat, version string, err error) {
 	version, err = readRecord(ctx, p, heartbeatName, &b)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, failure.ErrDamaged) {
+	if errors.Is(err, failure.ErrDamaged) {
 		return heartbeat{}, version, nil
 	}
 	return b, version, err
@@ -114,10 +113,7 @@ func startPulse(ctx context.Context, h home, p place.Place, options Options) (*p
 			return nil, inUse
 		}
 		options.log().Warn("waiting to see whether the last writer lives", "writer", writer.Who, "for", longestSilence)
-		if err := awaitSilence(ctx, p, earlier, inUse); err != nil {
-			return nil, err
-		}
-		_, version, err = readHeartbeat(ctx, p)
+		version, err = awaitSilence(ctx, p, earlier, inUse)
 		if err != nil {
 			return nil, err
 		}
@@ -126,7 +122,7 @@ func startPulse(ctx context.Context, h home, p place.Place, options Options) (*p
 	beating := &pulse{place: p, beat: own, stop: make(chan struct{}), stopped: make(chan struct{})}
 	beating.earlierIsDead = earlier.Nonce == "" || earlier.isHere() && writer.State == NoWriter
 	err = beating.write(ctx, version)
-	if errors.Is(err, place.ErrChanged) || errors.Is(err, fs.ErrExist) {
+	if errors.Is(err, place.ErrChanged) {
 		if options.TakeOver {
 			return startPulse(ctx, h, p, options)
 		}
@@ -142,32 +138,29 @@ func startPulse(ctx context.Context, h home, p place.Place, options Options) (*p
 	return beating, nil
 }
 
-// awaitSilence returns inUse at the first sign of life.
-func awaitSilence(ctx context.Context, p place.Place, earlier heartbeat, inUse error) error {
+// awaitSilence returns inUse at the first sign of life, or else the heartbeat's last version.
+func awaitSilence(ctx context.Context, p place.Place, earlier heartbeat, inUse error) (version string, err error) {
 	for deadline := time.Now().Add(longestSilence); time.Now().Before(deadline); {
 		select {
 		case <-time.After(beatEvery / 4):
 		case <-ctx.Done():
-			return ctx.Err()
+			return "", ctx.Err()
 		}
-		now, _, err := readHeartbeat(ctx, p)
+		var now heartbeat
+		now, version, err = readHeartbeat(ctx, p)
 		if err != nil || now.Nonce == "" {
-			return err
+			break
 		} else if !now.At.Equal(earlier.At) {
-			return inUse
+			return "", inUse
 		}
 	}
-	return nil
+	return version, err
 }
 
 func (p *pulse) write(ctx context.Context, version string) error {
 	beat := p.beat
 	beat.At = time.Now().UTC()
-	if version == "" { // this also makes a new directory
-		return create(ctx, p.place, heartbeatName, record.Encode(beat))
-	}
-	_, err := p.place.Replace(ctx, heartbeatName, record.Encode(beat), version)
-	return err
+	return p.place.Replace(ctx, heartbeatName, record.Encode(beat), version)
 }
 
 // keepGoing leaves a place that is full or away to those who write results there.
@@ -202,6 +195,6 @@ func (p *pulse) end(ctx context.Context) {
 	<-p.stopped
 	now, version, _ := readHeartbeat(ctx, p.place)
 	if now.Nonce == p.beat.Nonce && p.place.Delete(ctx, heartbeatName) != nil {
-		_, _ = p.place.Replace(ctx, heartbeatName, record.Encode(heartbeat{}), version) // a bucket may forbid deleting
+		_ = p.place.Replace(ctx, heartbeatName, record.Encode(heartbeat{}), version) // a bucket may forbid deleting
 	}
 }

@@ -126,7 +126,7 @@ func (c *Catalog) readLog(ctx context.Context) error {
 		if errors.Is(err, fs.ErrNotExist) && c.log.length >= known {
 			return nil
 		} else if err != nil {
-			if err := c.note(shard.Blame(c.place.String(), name, err)); err != nil {
+			if err := c.note(err); err != nil {
 				return err
 			}
 			d = decision{}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
@@ -154,8 +153,8 @@ func (w *Writer) retire(ctx context.Context, names []string) error {
 // setAside keeps, in a directory, a file of which nothing could be read: it may be another
 // search's, put there by mistake.
 func (w *Writer) setAside(name string) {
-	if dir, isHere := place.Directory(w.place); isHere {
-		path := filepath.Join(dir, name)
+	if !w.IsRemote() {
+		path := filepath.Join(w.place.String(), name)
 		_ = os.Rename(path, path+".damaged") // it may be missing
 	}
 }

@@ -116,9 +116,12 @@ func probe(address string, listed map[string]int64) error {
 func RefuseNamesakes(ctx context.Context, p place.Place) error {
 	for _, name := range []string{SummaryName, heartbeatName, holdersName, LedgerName} {
 		_, err := readRecord(ctx, p, name, &struct{}{})
-		if errors.Is(err, failure.ErrDamaged) {
-			return failure.Input("%s is not chomp's, and a database needs that name: rename it, or name another place", place.Join(p.String(), name))
-		} else if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		switch {
+		case err == nil, errors.Is(err, fs.ErrNotExist):
+		case errors.Is(err, failure.ErrDamaged):
+			const advice = "rename it, or name another place"
+			return failure.Input("%s is not chomp's, and a database needs that name: %s", place.Join(p.String(), name), advice)
+		default:
 			return err
 		}
 	}
@@ -157,18 +160,22 @@ func removeFiles(dir string, doomed func(name string) bool) error {
 	return err
 }
 
-// readRecord returns fs.ErrNotExist for a missing file, and a shard.Fault for a damaged one.
+// readRecord returns a shard.Fault for a file that is missing or damaged.
 func readRecord(ctx context.Context, p place.Place, name string, value any) (version string, err error) {
 	content, version, err := p.Read(ctx, name, record.MaxBytes)
-	if errors.Is(err, fs.ErrNotExist) {
-		return "", err
-	} else if err == nil {
+	if err == nil {
 		err = record.Decode(content, value)
 		if err != nil && place.IsReadOnly(p.String()) && !record.Resembles(content) {
-			return "", place.Absent(fmt.Sprintf("the server sent something else in its place, which begins %.60q", content))
+			err = place.Absent(fmt.Sprintf("the server sent something else in its place, which begins %.60q", content))
 		}
 	}
 	return version, shard.Blame(p.String(), name, err)
+}
+
+// overwrite writes a record over whatever has its name.
+func overwrite(ctx context.Context, p place.Place, name string, value any) error {
+	_, version, _ := p.Read(ctx, name, record.MaxBytes) // it may be missing
+	return p.Replace(ctx, name, record.Encode(value), version)
 }
 
 func create(ctx context.Context, p place.Place, name string, content []byte) error {

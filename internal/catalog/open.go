@@ -17,6 +17,9 @@ import (
 	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
+// attempts are made at what another writer may spoil.
+const attempts = 5
+
 func newCatalog(h home, p place.Place) *Catalog {
 	log := journal{retired: map[string]bool{}, voided: map[int]*lattice.RangeSet{}}
 	return &Catalog{home: h, place: p, files: shard.In(p), log: log, spared: map[string]bool{}}
@@ -31,7 +34,7 @@ func Open(ctx context.Context, address string) (*Catalog, error) {
 	}
 	c := newCatalog(h, p)
 	c.summary, err = readSummary(ctx, p)
-	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, failure.ErrDamaged) {
+	if err != nil && !errors.Is(err, failure.ErrDamaged) {
 		return nil, err
 	}
 	if c.summary.Copying {
@@ -56,10 +59,10 @@ func (c *Catalog) canGoBySummary(ctx context.Context) bool {
 	if c.home.knowsMoreThan(c.summary) || known.Search != "" && !known.SameSearch(c.summary.Identity) {
 		return false
 	}
-	dir, isHere := place.Directory(c.place)
-	if !isHere {
+	if c.IsRemote() {
 		return true
 	}
+	dir := c.place.String()
 	next := (&journal{inFolder: c.summary.Folders}).name(c.summary.Log + 1)
 	settled := c.summary.isWhole() && !exists(dir, next)
 	return !exists(dir, manifestName) && (settled || writingIn(ctx, c.place).State != NoWriter)
@@ -94,7 +97,6 @@ func Inspect(ctx context.Context, address, store string) (*Catalog, error) {
 }
 
 func inspect(ctx context.Context, h home, p place.Place) (*Catalog, error) {
-	const attempts = 5
 	for attempt := 1; ; attempt++ {
 		c := newCatalog(h, p)
 		c.writer = writingIn(ctx, p)
@@ -118,7 +120,7 @@ func inspect(ctx context.Context, h home, p place.Place) (*Catalog, error) {
 func (c *Catalog) readHead(ctx context.Context) error {
 	var summaryErr, err error
 	c.summary, summaryErr = readSummary(ctx, c.place)
-	if summaryErr != nil && !errors.Is(summaryErr, fs.ErrNotExist) && !errors.Is(summaryErr, failure.ErrDamaged) {
+	if summaryErr != nil && !errors.Is(summaryErr, failure.ErrDamaged) {
 		return summaryErr
 	}
 	c.listed, err = list(ctx, c.place)
@@ -155,16 +157,17 @@ func (c *Catalog) readHead(ctx context.Context) error {
 // judgeRecords makes faults of the records that a database should have, and has not.
 func (c *Catalog) judgeRecords(ctx context.Context, summaryErr error) error {
 	hasShards := c.listed == nil || slices.ContainsFunc(slices.Collect(maps.Keys(c.listed)), isShard)
-	instead, somethingElseCame := errors.AsType[place.Absent](summaryErr)
+	fault, _ := errors.AsType[shard.Fault](summaryErr)
+	isSpoiled := summaryErr != nil && fault.Problem != shard.Missing
 	switch {
 	case c.manifest != nil:
 		return nil
-	case somethingElseCame:
-		return failure.Input("%s %w: asked for %s, %s", c.Address(), ErrNoDatabase, SummaryName, instead)
+	case fault.Instead != "":
+		return failure.Input("%s %w: asked for %s, %s", c.Address(), ErrNoDatabase, SummaryName, fault.Instead)
 	case c.IsWorkers():
 		return c.readWorkerRecord(ctx)
 	case c.listed == nil && c.identity.Search == "":
-		if errors.Is(summaryErr, failure.ErrDamaged) {
+		if isSpoiled {
 			return summaryErr
 		}
 		return failure.Input("%s %w", c.Address(), ErrNoDatabase)
@@ -174,9 +177,9 @@ func (c *Catalog) judgeRecords(ctx context.Context, summaryErr error) error {
 		}
 		c.dispute = "its records are lost, and may have said that two workers disagreed"
 		return c.identifyByShards(ctx)
-	case summaryErr != nil && (hasShards || errors.Is(summaryErr, failure.ErrDamaged)):
+	case isSpoiled, summaryErr != nil && hasShards:
 		c.changed = true
-		return c.notePassing(shard.Blame(c.place.String(), SummaryName, summaryErr))
+		return c.notePassing(summaryErr)
 	case c.home.knowsMoreThan(c.summary):
 		c.identity.Board = lattice.Wider(c.identity.Board, c.home.pointer.Board)
 		c.changed = true
@@ -210,7 +213,7 @@ func (c *Catalog) renewing(ctx context.Context, read func() error) error {
 		before, followsSummary := c.summary, c.log.length == 0 && c.summary.Search != ""
 		c.mu.RUnlock()
 		err := read()
-		if fault, _ := errors.AsType[shard.Fault](err); fault.Problem != shard.Missing || !followsSummary {
+		if !errors.Is(err, fs.ErrNotExist) || !followsSummary {
 			return err
 		}
 		now, readErr := readSummary(ctx, c.place)

@@ -7,8 +7,6 @@ import (
 	"regexp"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/record"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 var openingsName = regexp.MustCompile(`^openings-[0-9a-f]{16}$`)
@@ -50,7 +48,7 @@ func (c *Catalog) NamesOpenings() bool {
 func (c *Catalog) ReadOpenings(ctx context.Context, list any) error {
 	name, stored := c.OpeningsFile(), openingsRecord{Openings: list}
 	if _, err := readRecord(ctx, c.place, name, &stored); err != nil {
-		return shard.Blame(c.place.String(), name, err)
+		return err
 	} else if openingsOf(stored.Board, stored.Digest) != name {
 		return c.fault(name, "it lists the openings of another database")
 	}
@@ -64,8 +62,7 @@ func (w *Writer) WriteOpenings(list any) error {
 	defer w.writing.Unlock()
 	stored := openingsRecord{w.Identity().Board, w.Totals().Digest, list}
 	name := openingsOf(stored.Board, stored.Digest)
-	_, version, _ := w.place.Read(w.ctx, name, record.MaxBytes) // it is usually missing
-	if _, err := w.place.Replace(w.ctx, name, record.Encode(stored), version); err != nil {
+	if err := overwrite(w.ctx, w.place, name, stored); err != nil {
 		return err
 	}
 	w.openings = name

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/shard"
 )
 
 // Publish seals what Put has been given, and shows readers all that is in the catalogue:
@@ -128,8 +127,8 @@ func (w *Writer) readBack() (err error) {
 	again := newCatalog(home{placeAsNamed: w.Address()}, w.place)
 	again.summary, err = readSummary(w.ctx, w.place)
 	if err != nil {
-		return shard.Blame(w.place.String(), SummaryName, err)
-	} else if again.summary.version != w.summary.version {
+		return err
+	} else if again.summary.Renewal != w.summary.Renewal {
 		return cmp.Or(w.catchUp(), error(w.fault(SummaryName, "the file was replaced while in use")))
 	}
 	for _, read := range []func(context.Context) error{again.readLog, again.readIndex, again.CheckFiles} {

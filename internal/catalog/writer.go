@@ -112,8 +112,8 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 	if err := w.fence(); err != nil {
 		return err
 	}
-	if dir, isHere := place.Directory(w.place); isHere {
-		place.RemoveTemporaries(dir, IsOurs)
+	if !w.IsRemote() {
+		place.RemoveTemporaries(w.place.String(), IsOurs)
 	}
 	for name := range w.listed {
 		if indexName.MatchString(name) || openingsName.MatchString(name) || w.log.retired[name] {
@@ -138,9 +138,7 @@ func (w *Writer) fence() error {
 		return err
 	}
 	for _, number := range w.log.holes {
-		name := w.log.name(number)
-		_, version, _ := w.place.Read(w.ctx, name, record.MaxBytes) // it may be missing
-		if _, err := w.place.Replace(w.ctx, name, record.Encode(claim), version); err != nil {
+		if err := overwrite(w.ctx, w.place, w.log.name(number), claim); err != nil {
 			return err
 		}
 	}
@@ -158,7 +156,7 @@ func (w *Writer) decide(d decision) error {
 		return err
 	}
 	err := create(w.ctx, w.place, w.log.name(w.log.length+1), record.Encode(d))
-	if errors.Is(err, fs.ErrExist) {
+	if errors.Is(err, place.ErrChanged) {
 		return fmt.Errorf("%v %w", w.place, ErrSuperseded)
 	} else if err == nil {
 		w.apply(d)
@@ -197,35 +195,32 @@ func (w *Writer) catchUp() error {
 	}
 }
 
-// replaceSummary always reads the old one's version before it tests the fence.
+// replaceSummary reads the old one's version before it tests the fence, so that a writer
+// which is superseded after the test finds the summary changed.
 func (w *Writer) replaceSummary(s summary) error {
-	s.Format, s.Dispute, s.Folders, s.version = record.Format, w.Dispute(), w.log.inFolder, w.summary.version
-	for {
-		if err := w.catchUp(); err != nil {
+	s.Format, s.Dispute, s.Folders, s.version = record.Format, w.Dispute(), w.log.inFolder, ""
+	for range attempts {
+		old, err := readSummary(w.ctx, w.place)
+		if err != nil && !errors.Is(err, failure.ErrDamaged) {
+			return err
+		} else if old.Search != "" && !old.SameSearch(s.Identity) && old.version != w.summary.version {
+			return failure.TryAgain("%v now holds another search, as if another disk were mounted there", w.place)
+		} else if err := w.catchUp(); err != nil {
 			return err
 		}
 		s.Log, s.Renewal = w.log.length, record.NewID()
-		version, err := w.place.Replace(w.ctx, SummaryName, record.Encode(s), s.version)
-		if err == nil {
-			s.version = version
-			w.mu.Lock()
-			w.summary = s
-			w.mu.Unlock()
-			return w.savePointer(&w.pulse.beat.process)
-		} else if !errors.Is(err, place.ErrChanged) {
+		err = w.place.Replace(w.ctx, SummaryName, record.Encode(s), old.version)
+		if errors.Is(err, place.ErrChanged) {
+			continue
+		} else if err != nil {
 			return err
 		}
-		found, err := readSummary(w.ctx, w.place)
-		switch {
-		case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, failure.ErrDamaged):
-			return err
-		case found.version == s.version:
-			return failure.TryAgain("%v does not take a new summary", w.place)
-		case found.Search != "" && !found.SameSearch(s.Identity):
-			return failure.TryAgain("%v now holds another search, as if another disk were mounted there", w.place)
-		}
-		s.version = found.version
+		w.mu.Lock()
+		w.summary = s
+		w.mu.Unlock()
+		return w.savePointer(&w.pulse.beat.process)
 	}
+	return failure.TryAgain("%v does not take a new summary", w.place)
 }
 
 // NoteRuns records runs, or more of their CPU time. It does no I/O.

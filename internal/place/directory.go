@@ -113,29 +113,24 @@ func readFile(path string, limit int64) ([]byte, error) {
 func versionOf(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 func (d *directory) Create(ctx context.Context, name string, content io.ReaderAt, size int64) error {
-	if !strings.Contains(name, "/") && !d.used.Load() {
-		if err := makeFolders(d.root, ""); err != nil {
-			return d.outcome(err)
-		}
-	}
 	return d.outcome(d.write(ctx, name, content, size, ""))
 }
 
-func (d *directory) Replace(ctx context.Context, name string, content []byte, version string) (string, error) {
-	err := d.write(ctx, name, bytes.NewReader(content), int64(len(content)), version)
-	if errors.Is(err, fs.ErrExist) {
-		err = ErrChanged
-	}
-	return versionOf(content), d.outcome(err)
+func (d *directory) Replace(ctx context.Context, name string, content []byte, version string) error {
+	return d.outcome(d.write(ctx, name, bytes.NewReader(content), int64(len(content)), version))
 }
 
-// write returns fs.ErrExist if the file does not have that version; "" is a missing file's.
+// write returns ErrChanged if the file does not have that version; "" is a missing file's.
 func (d *directory) write(ctx context.Context, name string, content io.ReaderAt, size int64, version string) error {
 	if d.vanished() {
 		return ErrVanished
 	}
 	target := d.path(name)
-	if err := makeFolders(filepath.Dir(target), d.root); err != nil {
+	mustExist := d.root
+	if !d.used.Load() && !strings.Contains(name, "/") { // the first file makes the directory
+		mustExist = ""
+	}
+	if err := makeFolders(filepath.Dir(target), mustExist); err != nil {
 		return err
 	}
 	fill := func(file io.Writer) error { return Copy(ctx, file, content, size) }
@@ -177,6 +172,8 @@ func linkIfAbsent(temporary, target string) error {
 	found, foundErr := os.Stat(target)
 	if oursErr == nil && foundErr == nil && os.SameFile(ours, found) {
 		return nil
+	} else if errors.Is(err, fs.ErrExist) {
+		return ErrChanged
 	}
 	return err
 }
@@ -205,22 +202,22 @@ func renameIfUnchanged(temporary, target, version string) error {
 		return err
 	}
 	if current != version {
-		return fs.ErrExist
+		return ErrChanged
 	}
 	return os.Rename(temporary, target)
 }
 
-// makeFolders makes a folder and its parents durably, but never the one named root.
-func makeFolders(folder, root string) error {
+// makeFolders makes a folder and its parents durably, but never mustExist.
+func makeFolders(folder, mustExist string) error {
 	_, err := os.Stat(folder)
 	parent := filepath.Dir(folder)
 	if !errors.Is(err, fs.ErrNotExist) || parent == folder {
 		return err
 	}
-	if folder == root {
+	if folder == mustExist {
 		return ErrVanished
 	}
-	if err := makeFolders(parent, root); err != nil {
+	if err := makeFolders(parent, mustExist); err != nil {
 		return err
 	}
 	if err := os.Mkdir(folder, 0o777); err != nil && !errors.Is(err, fs.ErrExist) {

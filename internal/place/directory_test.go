@@ -43,7 +43,7 @@ func TestReplaceFencesAFrozenWriter(t *testing.T) {
 	if err != nil || len(files) != 1 {
 		t.Errorf("List = %v, %v; want no temporaries", files, err)
 	}
-	_, err = p.Replace(t.Context(), "summary", []byte("new"), wantContent(t, p, "summary", "old"))
+	err = p.Replace(t.Context(), "summary", []byte("new"), wantContent(t, p, "summary", "old"))
 	must(t, err)
 	wantError(t, os.Rename(frozen, filepath.Join(root, "summary")), fs.ErrNotExist)
 	must(t, os.Remove(bystander))

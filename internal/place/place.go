@@ -11,7 +11,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/url"
 	"path/filepath"
 	"strings"
@@ -31,11 +30,11 @@ type Place interface {
 	ReadAt(ctx context.Context, name string, p []byte, offset int64) error
 	// Read returns a whole small file, from no cache. One longer than limit is failure.ErrDamaged.
 	Read(ctx context.Context, name string, limit int64) (content []byte, version string, err error)
-	// Create writes a file durably, whole or not at all. A name that is taken is fs.ErrExist.
+	// Create writes a file durably, whole or not at all. A name that is taken is ErrChanged.
 	Create(ctx context.Context, name string, content io.ReaderAt, size int64) error
 	// Replace writes a file if it has that version, or is missing and version is "".
 	// Otherwise it returns ErrChanged.
-	Replace(ctx context.Context, name string, content []byte, version string) (newVersion string, err error)
+	Replace(ctx context.Context, name string, content []byte, version string) error
 	// Delete removes a file. One that is missing already is no error.
 	Delete(ctx context.Context, name string) error
 	// List returns what lies directly in a folder, by name. The top level is "", and a
@@ -49,7 +48,7 @@ type File struct {
 	Size int64
 }
 
-// ErrChanged reports that Replace found another version than it was given.
+// ErrChanged reports that a write found another file, or another version, than it expected.
 var ErrChanged = errors.New("another writer has changed the file")
 
 var schemes = map[string]func(*url.URL) (Place, error){"http": openWeb, "https": openWeb}
@@ -111,17 +110,17 @@ func CheckConditions(ctx context.Context, p Place, name string) error {
 		return err
 	}
 	// The server's way with ETags is learnt here, and so is the one that is tested below.
-	if _, err := p.Replace(ctx, name, content, version); err != nil {
+	if err := p.Replace(ctx, name, content, version); err != nil {
 		return err
 	}
 	// The backend is asked directly, as r would take the equal content for a write of its own.
 	r := p.(*retrying)
 	return r.try(ctx, "check conditional writes to", name, func() error {
 		err := r.backend.Create(ctx, name, bytes.NewReader(content), int64(len(content)))
-		if !errors.Is(err, fs.ErrExist) {
+		if !errors.Is(err, ErrChanged) {
 			return ignored("If-None-Match", err)
 		}
-		_, err = r.backend.Replace(ctx, name, content, strings.Repeat("0", 32))
+		err = r.backend.Replace(ctx, name, content, strings.Repeat("0", 32))
 		if !errors.Is(err, ErrChanged) {
 			return ignored("If-Match", err)
 		}
@@ -135,9 +134,6 @@ func ignored(condition string, err error) error {
 	}
 	return fmt.Errorf("the server ignores %s, so two writers could overwrite each other", condition)
 }
-
-// Directory returns the path of a place that is a directory.
-func Directory(p Place) (path string, isDirectory bool) { return p.String(), !IsRemote(p.String()) }
 
 // Join returns the address of a file in a place.
 func Join(address, name string) string {

@@ -49,7 +49,7 @@ func wantError(t *testing.T, err, kind error, words ...string) {
 	if err == nil {
 		t.Fatalf("no error; want %v %q", kind, words)
 	}
-	for _, k := range []error{fs.ErrNotExist, fs.ErrExist, io.ErrUnexpectedEOF, place.ErrChanged, errors.ErrUnsupported,
+	for _, k := range []error{fs.ErrNotExist, io.ErrUnexpectedEOF, place.ErrChanged, errors.ErrUnsupported,
 		context.Canceled, failure.ErrTryAgain, failure.ErrDamaged, failure.ErrInput} {
 		if errors.Is(err, k) != errors.Is(kind, k) {
 			t.Errorf("errors.Is(%q, %q) = %t", err, k, errors.Is(err, k))
@@ -78,7 +78,7 @@ func conformsForReading(t *testing.T, writer, p place.Place) {
 	must(t, create(t, writer, "empty", ""))
 	must(t, create(t, writer, odd, "odd"))
 	must(t, create(t, writer, "large", string(large)))
-	wantError(t, create(t, writer, "large", string(large[1:])), fs.ErrExist)
+	wantError(t, create(t, writer, "large", string(large[1:])), place.ErrChanged)
 
 	wantContent(t, p, "digits", "0123456789")
 	wantContent(t, p, "empty", "")
@@ -121,23 +121,23 @@ func conforms(t *testing.T, address string) {
 	}
 	wantList("")
 	must(t, create(t, p, "f.x", "first"))
-	wantError(t, create(t, p, "f.x", "other"), fs.ErrExist, "f.x", p.String())
-	wantError(t, create(t, p, "f.x", "first"), fs.ErrExist)
+	wantError(t, create(t, p, "f.x", "other"), place.ErrChanged, "f.x", p.String())
+	wantError(t, create(t, p, "f.x", "first"), place.ErrChanged)
 	must(t, place.CheckConditions(ctx, p, "f.x"))
 	wantError(t, place.CheckConditions(ctx, p, "missing"), fs.ErrNotExist)
 	wantContent(t, p, "f.x", "first")
 	wantError(t, p.Create(ctx, "half", strings.NewReader("ab"), 3), nil, "2 of 3 bytes")
 
-	first, err := p.Replace(ctx, "f/b", []byte("1"), "")
-	must(t, err)
-	second, err := p.Replace(ctx, "f/b", []byte("22"), first)
-	must(t, err)
+	must(t, p.Replace(ctx, "f/b", []byte("1"), ""))
+	first := wantContent(t, p, "f/b", "1")
+	must(t, p.Replace(ctx, "f/b", []byte("22"), first))
+	second := wantContent(t, p, "f/b", "22")
 	for _, stale := range [][2]string{{"f/b", first}, {"f/b", ""}, {"missing", second}} {
-		_, err = p.Replace(ctx, stale[0], []byte("22"), stale[1])
+		err := p.Replace(ctx, stale[0], []byte("22"), stale[1])
 		wantError(t, err, place.ErrChanged, stale[0])
 	}
 	if read := wantContent(t, p, "f/b", "22"); read != second {
-		t.Errorf("Read gives version %q, Replace gave %q", read, second)
+		t.Errorf("refused writes changed the version to %q from %q", read, second)
 	}
 	must(t, create(t, p, "f/a/deep", ""))
 	wantList("", place.File{Name: "f.x", Size: 5}, place.File{Name: "f/"})
@@ -150,9 +150,9 @@ func conforms(t *testing.T, address string) {
 	must(t, p.Delete(ctx, "no/file"))
 	wantError(t, p.Delete(ctx, "../f.x"), nil, "not a valid name")
 	wantList("f", place.File{Name: "f/a/"})
-	_, _, err = p.Read(ctx, "f/b", 2)
+	_, _, err := p.Read(ctx, "f/b", 2)
 	wantError(t, err, fs.ErrNotExist)
-	_, err = p.Replace(ctx, "f/b", []byte("333"), second)
+	err = p.Replace(ctx, "f/b", []byte("333"), second)
 	wantError(t, err, place.ErrChanged)
 	must(t, create(t, p, "f/b", "again"))
 	wantContent(t, p, "f/b", "again")
@@ -176,13 +176,13 @@ func oneWriterWins(t *testing.T, address string) {
 					if round == 0 {
 						err = create(t, p, "raced", content)
 					} else {
-						_, err = p.Replace(t.Context(), "raced", []byte(content), version)
+						err = p.Replace(t.Context(), "raced", []byte(content), version)
 					}
 				}
 				if err == nil {
 					winners.Add(1)
 					winner.Store(content)
-				} else if !errors.Is(err, fs.ErrExist) && !errors.Is(err, place.ErrChanged) {
+				} else if !errors.Is(err, place.ErrChanged) {
 					t.Error(err)
 				}
 			})

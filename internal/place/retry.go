@@ -58,51 +58,30 @@ func (r *retrying) Read(ctx context.Context, name string, limit int64) (content 
 
 func (r *retrying) Create(ctx context.Context, name string, content io.ReaderAt, size int64) error {
 	return r.try(ctx, "create", name, func() error {
-		if size < 0 {
-			return fmt.Errorf("size %d is out of range", size)
-		}
-		err := r.backend.Create(ctx, name, content, size)
-		if errors.Is(err, fs.ErrExist) && r.isUnsure(name) {
-			err = r.compare(ctx, name, content, size)
-		}
-		return r.note(name, err)
+		return r.settle(ctx, name, content, size, r.backend.Create(ctx, name, content, size))
 	})
 }
 
-func (r *retrying) Replace(ctx context.Context, name string, content []byte, version string) (newVersion string, err error) {
-	err = r.try(ctx, "replace", name, func() (err error) {
-		newVersion, err = r.backend.Replace(ctx, name, content, version)
-		if errors.Is(err, ErrChanged) && r.isUnsure(name) {
-			var found []byte
-			found, newVersion, err = r.backend.Read(ctx, name, int64(len(content)))
-			if errors.Is(err, fs.ErrNotExist) || errors.Is(err, failure.ErrDamaged) || err == nil && !bytes.Equal(found, content) {
-				err = ErrChanged
-			}
-		}
-		return r.note(name, err)
+func (r *retrying) Replace(ctx context.Context, name string, content []byte, version string) error {
+	return r.try(ctx, "replace", name, func() error {
+		return r.settle(ctx, name, bytes.NewReader(content), int64(len(content)), r.backend.Replace(ctx, name, content, version))
 	})
-	if err != nil {
-		return "", err
+}
+
+// settle takes a refused write for a success if what it met was an earlier attempt of its own.
+func (r *retrying) settle(ctx context.Context, name string, content io.ReaderAt, size int64, err error) error {
+	if _, unsure := r.unsure.Load(name); unsure && errors.Is(err, ErrChanged) {
+		err = r.compare(ctx, name, content, size)
 	}
-	return newVersion, nil
-}
-
-func (r *retrying) isUnsure(name string) bool {
-	_, unsure := r.unsure.Load(name)
-	return unsure
-}
-
-// note remembers whether a write's outcome is known, and passes its error on.
-func (r *retrying) note(name string, err error) error {
 	if errors.Is(err, failure.ErrTryAgain) {
 		r.unsure.Store(name, true)
-	} else if err == nil || errors.Is(err, fs.ErrExist) || errors.Is(err, ErrChanged) {
+	} else if err == nil || errors.Is(err, ErrChanged) {
 		r.unsure.Delete(name)
 	}
 	return err
 }
 
-// compare returns fs.ErrExist unless the file holds exactly content. It asks for no
+// compare returns ErrChanged unless the file holds exactly content. It asks for no
 // listing or ETag: the one can be stale, and the other need not be a checksum.
 func (r *retrying) compare(ctx context.Context, name string, content io.ReaderAt, size int64) error {
 	const step = 8 << 20
@@ -113,21 +92,16 @@ func (r *retrying) compare(ctx context.Context, name string, content io.ReaderAt
 			return err
 		}
 		err := r.backend.ReadAt(ctx, name, theirs[:n], offset)
-		if errors.Is(err, io.ErrUnexpectedEOF) || err == nil && !bytes.Equal(ours[:n], theirs[:n]) {
-			return fs.ErrExist
-		}
-		if err != nil {
+		if errors.Is(err, ErrShort) || errors.Is(err, fs.ErrNotExist) || err == nil && !bytes.Equal(ours[:n], theirs[:n]) {
+			return ErrChanged
+		} else if err != nil {
 			return err
 		}
 	}
-	err := r.backend.ReadAt(ctx, name, make([]byte, 1), size)
-	switch {
-	case errors.Is(err, io.ErrUnexpectedEOF):
-		return nil
-	case err == nil:
-		return fs.ErrExist
+	if err := r.backend.ReadAt(ctx, name, make([]byte, 1), size); !errors.Is(err, ErrShort) {
+		return cmp.Or(err, ErrChanged) // it is longer
 	}
-	return err
+	return nil
 }
 
 func (r *retrying) List(ctx context.Context, folder string) (files []File, err error) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -143,16 +142,16 @@ func TestS3WithBareETags(t *testing.T) {
 	p := (&oneObject{content: "old", bareETags: true}).open(t)
 	must(t, place.CheckConditions(t.Context(), p, "file"))
 	old := wantContent(t, p, "file", "old")
-	_, err := p.Replace(t.Context(), "file", []byte("new"), old)
+	err := p.Replace(t.Context(), "file", []byte("new"), old)
 	must(t, err)
-	_, err = p.Replace(t.Context(), "file", []byte("late"), old)
+	err = p.Replace(t.Context(), "file", []byte("late"), old)
 	wantError(t, err, place.ErrChanged)
 	wantContent(t, p, "file", "new")
 }
 
 func TestS3StoresWhatBrowsersAndCachesNeed(t *testing.T) {
 	var server oneObject
-	_, err := server.open(t).Replace(t.Context(), "index.html", []byte("page"), "")
+	err := server.open(t).Replace(t.Context(), "index.html", []byte("page"), "")
 	must(t, err)
 	if sent := server.writes[0]; sent.Get("Cache-Control") != "no-cache" || !strings.HasPrefix(sent.Get("Content-Type"), "text/html") {
 		t.Errorf("stored with %v", sent)
@@ -192,20 +191,18 @@ func TestS3LostReplies(t *testing.T) {
 	must(t, create(t, p, "file", "ours"))
 	for _, other := range []string{"our", "ours!", "mine"} {
 		server.lostReplies.Store(1)
-		wantError(t, create(t, p, "file", other), fs.ErrExist)
+		wantError(t, create(t, p, "file", other), place.ErrChanged)
 	}
 	server.lostReplies.Store(1)
 	must(t, place.CheckConditions(t.Context(), p, "file"))
 
 	old := wantContent(t, p, "file", "ours")
 	server.lostReplies.Store(1)
-	version, err := p.Replace(t.Context(), "file", []byte("next"), old)
-	if err != nil || version != wantContent(t, p, "file", "next") {
-		t.Errorf("Replace = %q, %v", version, err)
-	}
+	must(t, p.Replace(t.Context(), "file", []byte("next"), old))
+	wantContent(t, p, "file", "next")
 	for _, other := range []string{"late", "no"} {
 		server.lostReplies.Store(1)
-		_, err = p.Replace(t.Context(), "file", []byte(other), old)
+		err := p.Replace(t.Context(), "file", []byte(other), old)
 		wantError(t, err, place.ErrChanged)
 	}
 }

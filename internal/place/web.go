@@ -182,9 +182,7 @@ var errReadOnly = errors.New("a web address is read-only")
 
 func (w *web) Create(context.Context, string, io.ReaderAt, int64) error { return errReadOnly }
 
-func (w *web) Replace(context.Context, string, []byte, string) (string, error) {
-	return "", errReadOnly
-}
+func (w *web) Replace(context.Context, string, []byte, string) error { return errReadOnly }
 
 func (w *web) Delete(context.Context, string) error { return errReadOnly }
 

@@ -37,7 +37,7 @@ func TestWebServerConforms(t *testing.T) {
 	}))+"/my%20db/")
 	conformsForReading(t, open(t, root+"/my db"), p)
 	wantError(t, create(t, p, "new", "x"), nil, "read-only")
-	_, err := p.Replace(t.Context(), "new", nil, "")
+	err := p.Replace(t.Context(), "new", nil, "")
 	wantError(t, err, nil, "read-only")
 	wantError(t, p.Delete(t.Context(), "digits"), nil, "read-only")
 	_, err = p.List(t.Context(), "")

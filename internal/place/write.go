@@ -64,7 +64,7 @@ func writeWhole(path string, fill func(io.Writer) error, giveName func(temporary
 	err = giveName(temporary)
 	if errors.Is(err, fs.ErrNotExist) {
 		return failure.TryAgain("the temporary file was removed, perhaps by another writer")
-	} else if err != nil && !errors.Is(err, fs.ErrExist) {
+	} else if err != nil && !errors.Is(err, ErrChanged) {
 		return err
 	}
 	// A file that is there already may be from an attempt of ours that failed to sync.

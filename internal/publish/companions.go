@@ -111,7 +111,7 @@ func (l *ledger) claim(ctx context.Context, contents map[string][]byte) (err err
 		}
 	}
 	if changed {
-		l.version, err = l.place.Replace(ctx, catalog.LedgerName, record.Encode(l), l.version)
+		err = l.place.Replace(ctx, catalog.LedgerName, record.Encode(l), l.version)
 	}
 	return err
 }
@@ -130,7 +130,7 @@ func (l *ledger) bringUpToDate(ctx context.Context, name string, content []byte)
 	case bytes.Equal(found, content):
 		return nil
 	}
-	_, err = l.place.Replace(ctx, name, content, version)
+	err = l.place.Replace(ctx, name, content, version)
 	if errors.Is(err, place.ErrChanged) {
 		return errUsersOwn
 	}

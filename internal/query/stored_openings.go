@@ -3,6 +3,7 @@ package query
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"slices"
 
 	"github.com/chomp-cluster/chomp/internal/catalog"
@@ -62,7 +63,7 @@ func (e *Engine) storedOpenings(ctx context.Context) (list []Opening, err error)
 		return nil, err
 	}
 	err = e.db.ReadOpenings(ctx, &list)
-	if fault, _ := errors.AsType[shard.Fault](err); fault.Problem == shard.Missing {
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil // a widening may have deleted it since the summary was read
 	}
 	return list, err

@@ -34,6 +34,9 @@ func (f Fault) Error() string {
 // Unwrap gives a Fault its kind.
 func (Fault) Unwrap() error { return failure.ErrDamaged }
 
+// Is lets a missing file be fs.ErrNotExist too.
+func (f Fault) Is(target error) bool { return target == fs.ErrNotExist && f.Problem == Missing }
+
 // Blame says which file an error is about. That a file is missing or short is damage,
 // and that it could not be read is not.
 func Blame(address, name string, err error) error {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"hash/crc32"
 	"io"
-	"io/fs"
 	"os"
 	"slices"
 	"strings"
@@ -176,7 +175,7 @@ func (s *Shard) readRecord(ctx context.Context, offset, length int64, value any)
 // Write puts a sealed shard in its place, and reads it back whole. A bad copy is deleted.
 func (s *Shard) Write(ctx context.Context, content io.ReaderAt) error {
 	err := s.files.place.Create(ctx, s.Name, content, s.Bytes)
-	if err != nil && !errors.Is(err, fs.ErrExist) { // an earlier try may have got this far
+	if err != nil && !errors.Is(err, place.ErrChanged) { // an earlier try may have got this far
 		return err
 	}
 	return s.ReadBack(ctx)

@@ -135,7 +135,7 @@ func (s *Shard) open() (segment.File, error) {
 		return *opened, nil
 	}
 	var file segment.File
-	if _, isHere := place.Directory(s.files.place); isHere {
+	if !place.IsRemote(s.files.place.String()) {
 		mapped, err := openFile(s.String(), s.Bytes)
 		if err != nil {
 			return nil, err

@@ -109,20 +109,17 @@ func (p *memoryPlace) ReadAt(ctx context.Context, name string, into []byte, offs
 }
 
 func (p *memoryPlace) Create(ctx context.Context, name string, content io.ReaderAt, size int64) error {
-	if _, err := p.Replace(ctx, name, chomptest.Value(io.ReadAll(io.NewSectionReader(content, 0, size))), ""); err != nil {
-		return fs.ErrExist
-	}
-	return nil
+	return p.Replace(ctx, name, chomptest.Value(io.ReadAll(io.NewSectionReader(content, 0, size))), "")
 }
 
-func (p *memoryPlace) Replace(_ context.Context, name string, content []byte, version string) (string, error) {
+func (p *memoryPlace) Replace(_ context.Context, name string, content []byte, version string) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if string(p.contents[name]) != version {
-		return "", place.ErrChanged
+		return place.ErrChanged
 	}
 	p.contents[name] = content
-	return string(content), nil
+	return nil
 }
 
 func (p *memoryPlace) Delete(_ context.Context, name string) error {

@@ -148,15 +148,11 @@ func (b *bucket) Read(ctx context.Context, name string, limit int64) (content []
 }
 
 func (b *bucket) Create(ctx context.Context, name string, content io.ReaderAt, size int64) error {
-	_, err := b.put(ctx, name, content, size, s3.PutObjectInput{IfNoneMatch: new("*")})
-	if errors.Is(err, place.ErrChanged) {
-		err = fs.ErrExist
-	}
-	return b.at(err)
+	return b.at(b.put(ctx, name, content, size, s3.PutObjectInput{IfNoneMatch: new("*")}))
 }
 
 // Replace stores a file as not to be cached: a CDN would keep it for a day, whatever a reader asks.
-func (b *bucket) Replace(ctx context.Context, name string, content []byte, version string) (string, error) {
+func (b *bucket) Replace(ctx context.Context, name string, content []byte, version string) error {
 	input, bare := s3.PutObjectInput{CacheControl: new("no-cache")}, b.bareETags.Load()
 	switch {
 	case version == "":
@@ -166,30 +162,30 @@ func (b *bucket) Replace(ctx context.Context, name string, content []byte, versi
 	default:
 		input.IfMatch = new(`"` + version + `"`)
 	}
-	newVersion, err := b.put(ctx, name, bytes.NewReader(content), int64(len(content)), input)
+	err := b.put(ctx, name, bytes.NewReader(content), int64(len(content)), input)
 	if errors.Is(err, place.ErrChanged) && version != "" {
 		var found *s3.HeadObjectOutput
 		found, err = b.client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &b.name, Key: b.key(name)}, b.inRegion)
 		if err == nil && strings.Trim(aws.ToString(found.ETag), `"`) == version {
 			b.bareETags.Store(!bare)
-			return "", b.at(failure.TryAgain("the server refuses If-Match with the file's own version"))
+			return b.at(failure.TryAgain("the server refuses If-Match with the file's own version"))
 		}
 		err = cmp.Or(b.describe(err), place.ErrChanged)
 	}
 	if errors.Is(err, fs.ErrNotExist) {
 		err = place.ErrChanged
 	}
-	return newVersion, b.at(err)
+	return b.at(err)
 }
 
-func (b *bucket) put(ctx context.Context, name string, content io.ReaderAt, size int64, input s3.PutObjectInput) (string, error) {
+func (b *bucket) put(ctx context.Context, name string, content io.ReaderAt, size int64, input s3.PutObjectInput) error {
 	if size > largestFile {
-		return "", fmt.Errorf("%d bytes are more than the 5 GiB that a file in a bucket may have", size)
+		return fmt.Errorf("%d bytes are more than the 5 GiB that a file in a bucket may have", size)
 	}
 	// Every server checks Content-MD5, and so stores nothing that was altered on the way.
 	sum := md5.New()
 	if err := place.Copy(ctx, sum, content, size); err != nil {
-		return "", err
+		return err
 	}
 	input.Bucket, input.Key = &b.name, b.key(name)
 	input.Body, input.ContentLength = io.NewSectionReader(content, 0, size), &size
@@ -198,12 +194,9 @@ func (b *bucket) put(ctx context.Context, name string, content io.ReaderAt, size
 	if last, written := b.written.Load(name); written {
 		time.Sleep(WriteGap - time.Since(last.(time.Time)))
 	}
-	object, err := b.client.PutObject(ctx, &input, b.inRegion)
+	_, err := b.client.PutObject(ctx, &input, b.inRegion)
 	b.written.Store(name, time.Now())
-	if err != nil {
-		return "", b.describe(err)
-	}
-	return strings.Trim(aws.ToString(object.ETag), `"`), nil
+	return b.describe(err)
 }
 
 func (b *bucket) Delete(ctx context.Context, name string) error {
