@@ -94,7 +94,10 @@ linters:
         catalog:
           list-mode: strict
           files: ["**/internal/catalog/**", "!$test"]
-          allow: [$gostd, *x-sync, *bbolt, *failure, *lattice, *segment, *place, *record, &shard github.com/chomp-cluster/chomp/internal/shard]
+          allow: [
+            $gostd, *humanize, *x-sync, *bbolt, *failure, *lattice, *segment, *place, *record,
+            &shard github.com/chomp-cluster/chomp/internal/shard,
+          ]
         text:
           list-mode: strict
           files: ["**/internal/text/**", "!**/internal/text/listing/**", "!$test"]

@@ -172,7 +172,7 @@ func (c *Coordinator) publishUnfinished() {
 	c.mu.Unlock()
 	if !finished {
 		c.noteRun()
-		c.afterWrite(c.results.PublishUnlessAdopting())
+		c.afterWrite(c.results.Publish())
 	}
 }
 

@@ -58,7 +58,7 @@ func (c *Coordinator) keepRecords(ctx context.Context) {
 
 func (c *Coordinator) publishProgress(ctx context.Context) error {
 	c.noteRun()
-	if err := c.results.PublishUnlessAdopting(); err != nil || c.results.IsRemote() {
+	if err := c.results.Publish(); err != nil || c.results.IsRemote() {
 		return err
 	}
 	if err := c.results.CheckFiles(ctx); err != nil {

@@ -23,8 +23,7 @@ import (
 // One from Open may read its index a page at a time, so only the methods that take a
 // context see all of it.
 type Catalog struct {
-	home    home
-	place   place.Place
+	home
 	files   *shard.Files
 	listed  map[string]int64 // the files' sizes when it was opened; nil on a web server
 	audited *shard.Cache     // may be nil
@@ -49,10 +48,10 @@ type Catalog struct {
 }
 
 // Address returns that of the place where the shards are.
-func (c *Catalog) Address() string { return c.home.placeAsNamed }
+func (c *Catalog) Address() string { return c.placeAsNamed }
 
 // Store returns the store's address, if the directory that was opened only names one.
-func (c *Catalog) Store() string { return c.home.pointer.Store }
+func (c *Catalog) Store() string { return c.pointer.Store }
 
 // IsRemote reports whether each look-up may be a request.
 func (c *Catalog) IsRemote() bool { return place.IsRemote(c.place.String()) }
@@ -247,16 +246,6 @@ func (c *Catalog) remove(r lattice.Range) {
 		c.entries.Delete(e.Range)
 		c.covered.Remove(e.Range)
 		c.changed = true
-	}
-}
-
-// replace puts entries in use, in place of any that they overlap.
-func (c *Catalog) replace(entries []*shard.Entry) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, e := range entries {
-		c.remove(e.Range)
-		c.changed = c.add(e) || c.changed
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"log/slog"
 	"path/filepath"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -22,14 +21,8 @@ import (
 // A Folder is the shards that one worker computes: those that it has sealed, and one that
 // is open. It has no log and no index. It is safe for concurrent use.
 type Folder struct {
-	*Catalog
-	id    string
-	pulse *pulse // nil if the directory is the coordinator's
-
-	writing sync.Mutex
-	open    *shard.Open
-	inOpen  []*shard.Entry
-	sealed  []shard.Listing // the oldest first
+	owner                  // with no pulse if the directory is the coordinator's
+	sealed []shard.Listing // the oldest first
 }
 
 // A workerRecord is all that a worker's directory has beside its shards.
@@ -54,6 +47,17 @@ func (c *Catalog) readWorkerRecord(ctx context.Context) error {
 	return nil
 }
 
+// NewFolder returns an empty Folder in a directory that this process has claimed.
+func NewFolder(path string) (*Folder, error) {
+	h, err := homeAt(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &Folder{owner: owner{Catalog: newCatalog(h)}}
+	f.workerID = record.NewID()
+	return f, nil
+}
+
 // OpenFolder takes a worker's directory, and keeps what it can of a damaged one. If there
 // is none yet, the error is ErrNoDatabase, unless id is one to make it with.
 func OpenFolder(ctx context.Context, path, id string, log *slog.Logger) (*Folder, error) {
@@ -62,37 +66,30 @@ func OpenFolder(ctx context.Context, path, id string, log *slog.Logger) (*Folder
 	if err != nil && (!isNew || id == "") {
 		return nil, err
 	}
-	p, err := place.Open(path)
+	f, err := NewFolder(path)
 	if err != nil {
 		return nil, err
-	}
-	f := &Folder{Catalog: newCatalog(home{path: path, placeAsNamed: path}, p), id: id}
-	if exists(path, SummaryName) || exists(path, pointerName) {
+	} else if exists(path, SummaryName) || exists(path, pointerName) {
 		return nil, f.isNoWorkers()
 	}
-	unlock, err := lockManifest(path)
-	if err != nil {
-		return nil, err
+	err = f.take(ctx, Options{Log: log}, func() error {
+		if isNew {
+			f.workerID = id
+			return nil
+		}
+		return f.load(ctx)
+	})
+	if errors.Is(err, ErrInUse) && !exists(path, manifestName) {
+		err = fmt.Errorf("%s %w by another worker: give each its own --data", path, ErrInUse)
 	}
-	defer unlock()
-	f.pulse, err = startPulse(ctx, f.home, p, Options{Log: log})
-	if errors.Is(err, ErrInUse) {
-		return nil, fmt.Errorf("%s %w by another worker: give each its own --data", path, ErrInUse)
-	} else if err != nil || isNew {
-		return f, err
-	}
-	if err := f.load(ctx, unlock); err != nil {
-		f.pulse.end(ctx)
-		return nil, err
-	}
-	return f, nil
+	return f, err
 }
 
 func (f *Folder) isNoWorkers() error {
 	return failure.Input("%s holds a coordinator's database, and a worker may delete what is in its --data: give it a directory of its own", f.Address())
 }
 
-func (f *Folder) load(ctx context.Context, unlock func()) (err error) {
+func (f *Folder) load(ctx context.Context) (err error) {
 	if err := f.readHead(ctx); err != nil {
 		return err
 	}
@@ -100,38 +97,28 @@ func (f *Folder) load(ctx context.Context, unlock func()) (err error) {
 	case f.log.length > 0 || f.manifest != nil && f.manifest.isCoordinators():
 		return f.isNoWorkers()
 	case f.manifest != nil:
-		f.workerID = f.manifest.ID
+		f.workerID = cmp.Or(f.manifest.ID, f.workerID)
 	case !f.IsWorkers():
 		f.dispute = "" // its record is lost, but the coordinator's are not
 	}
-	f.id = cmp.Or(f.workerID, record.NewID())
 	place.RemoveTemporaries(f.place.String(), IsOurs)
-	f.sealed, err = f.gather(ctx, f.sealShard(f.pulse.earlierIsDead))
+	f.sealed, err = f.gather(ctx, f.sealShard)
 	if err != nil {
 		return err
 	} else if err := f.save(); err != nil {
 		return err
 	}
-	return removeManifest(f.place.String(), unlock)
-}
-
-// NewFolder returns an empty Folder in a directory that this process has claimed.
-func NewFolder(path string) (*Folder, error) {
-	p, err := place.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return &Folder{Catalog: newCatalog(home{path: path, placeAsNamed: path}, p), id: record.NewID()}, nil
+	return f.removeManifest()
 }
 
 // ID names the directory. A wiped one gets another.
-func (f *Folder) ID() string { return f.id }
+func (f *Folder) ID() string { return f.workerID }
 
 func (f *Folder) save() error {
 	if f.pulse == nil {
 		return nil
 	}
-	saved := workerRecord{f.Identity(), f.id, f.Dispute()}
+	saved := workerRecord{f.Identity(), f.workerID, f.Dispute()}
 	saved.Format = record.Format
 	return place.WriteFile(filepath.Join(f.place.String(), workerName), record.Encode(saved))
 }
@@ -166,7 +153,7 @@ func (f *Folder) RememberDispute(dispute string) error {
 
 // Put makes segments durable, in one commit. They must be in memory, and replace any
 // other segments that they overlap.
-func (f *Folder) Put(segments ...*segment.Segment) (err error) {
+func (f *Folder) Put(segments ...*segment.Segment) error {
 	// One that is in a sealed shard is put again, since the database has passed that over.
 	segments = slices.DeleteFunc(slices.Clone(segments), func(s *segment.Segment) bool {
 		e, found := f.At(s.Lo)
@@ -177,18 +164,7 @@ func (f *Folder) Put(segments ...*segment.Segment) (err error) {
 	}
 	f.writing.Lock()
 	defer f.writing.Unlock()
-	if f.open == nil {
-		f.open, err = f.files.Begin(f.Identity().Label)
-		if err != nil {
-			return err
-		}
-	}
-	entries, err := f.open.Put(segments)
-	if err == nil {
-		f.replace(entries)
-		f.inOpen = append(f.inOpen, entries...)
-	}
-	return err
+	return f.commit(f.files.Begin, segments...)
 }
 
 // Unsealed describes the open shard.
@@ -198,19 +174,19 @@ func (f *Folder) Unsealed() (segments int, bytes uint64, age time.Duration) {
 	if f.open == nil {
 		return 0, 0, 0
 	}
-	return f.open.Segments, uint64(f.open.Bytes), time.Since(f.open.Begun)
+	return len(f.open.Entries), uint64(f.open.Bytes), time.Since(f.open.Begun)
 }
 
 // Seal seals the open shard, if there is one, while Put goes on in another. It returns the
 // ranges that turned out to be damaged.
 func (f *Folder) Seal(ctx context.Context) (gone []lattice.Range, err error) {
 	f.writing.Lock()
-	open, entries := f.open, f.inOpen
-	f.open, f.inOpen = nil, nil
+	open := f.open
+	f.open = nil
 	f.writing.Unlock()
 	if open == nil {
 		return nil, nil
-	} else if len(entries) == 0 {
+	} else if len(open.Entries) == 0 {
 		return nil, errors.Join(open.Close(), f.place.Delete(ctx, open.Name))
 	}
 	sealed, err := open.Seal(ctx)
@@ -220,7 +196,7 @@ func (f *Folder) Seal(ctx context.Context) (gone []lattice.Range, err error) {
 	f.writing.Lock()
 	defer f.writing.Unlock()
 	f.sealed = append(f.sealed, sealed)
-	return f.reseat(entries, sealed), nil
+	return f.reseat(open.Entries, sealed), nil
 }
 
 // Reseal seals a shard again without what has rotted in it, and returns those ranges.

@@ -183,11 +183,31 @@ func (c *Catalog) isStray(ctx context.Context, m *manifest) bool {
 
 const tornProblem = "one of its two meta pages is damaged"
 
-func (c *Catalog) noteFlaw(name string, walked shard.Walked) {
-	_ = c.note(shard.Blame(c.place.String(), name, walked.Flaw)) // it is damage, or nil
-	if walked.Torn {
-		_ = c.notePassing(c.fault(name, tornProblem))
+// judgeListedShards makes faults of the flaws of this search's shards, and of the shards that
+// a manifest lists and that are not among them.
+func (c *Catalog) judgeListedShards(own []shard.Listing) error {
+	if c.manifest == nil {
+		return nil
 	}
+	unmet := maps.Clone(c.manifest.shards)
+	for _, listing := range own {
+		name := listing.Shard.Name
+		delete(unmet, name)
+		_ = c.note(shard.Blame(c.place.String(), name, listing.Flaw)) // it is damage, or nil
+		if listing.Torn {
+			_ = c.notePassing(c.fault(name, tornProblem))
+		}
+	}
+	for name := range unmet {
+		listing, err := c.files.Walk(name)
+		if err == nil && !c.identity.owns(listing.Label) {
+			err = c.fault(name, fmt.Sprintf("it belongs to another search (%.32q, of %.80v)", listing.Label.Search, listing.Label.Board))
+		}
+		if err := c.note(err); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // contradictsManifest keeps out a segment that differs from the manifest's record of it.
@@ -207,11 +227,6 @@ func (c *Catalog) contradictsManifest(e *shard.Entry) bool {
 
 // holdAgainstManifest learns what the shards have lost, and what is on workers.
 func (c *Catalog) holdAgainstManifest() {
-	for name := range c.manifest.shards {
-		if _, present := c.listed[name]; !present {
-			_ = c.note(c.fault(name, shard.Missing)) // it is damage
-		}
-	}
 	for listed := range c.manifest.ranges.Overlapping(lattice.AllRanks) {
 		if c.Count(listed.Range) > 0 || len(listed.Holders) > 0 {
 			continue
@@ -246,7 +261,7 @@ func (m *manifest) holders() (holders Holders) {
 
 // upgrade puts what the manifest says in the log and the index. The shards have just been
 // read whole and sealed, which an older chomp does not notice.
-func (w *Writer) upgrade(unlock func()) error {
+func (w *Writer) upgrade() error {
 	var lost, doubtful []segment.Info
 	for _, each := range w.Lost() {
 		if each.Doubtful {
@@ -256,8 +271,8 @@ func (w *Writer) upgrade(unlock func()) error {
 		}
 	}
 	err := errors.Join(
-		w.decideOn(lost, func(part []segment.Info) decision { return decision{Lost: part} }),
-		w.decideOn(doubtful, func(part []segment.Info) decision { return decision{Withdrawn: part, Stamp: w.nextStamp()} }),
+		w.decideOn(lost, loss),
+		w.decideOn(doubtful, w.withdrawal),
 		w.SaveHolders(w.holders),
 	)
 	w.changed = true
@@ -268,17 +283,17 @@ func (w *Writer) upgrade(unlock func()) error {
 		return err
 	}
 	w.manifest = nil
-	return removeManifest(w.place.String(), unlock)
+	return w.removeManifest()
 }
 
-func removeManifest(dir string, unlock func()) error {
+func (o *owner) removeManifest() error {
 	isOld := func(name string) bool {
 		return name == manifestName || name == ownerName || oldTemporary.MatchString(name)
 	}
 	if runtime.GOOS == "windows" { // there an open file cannot be deleted
-		unlock()
+		o.unlockManifest()
 	}
-	return errors.Join(removeFiles(dir, isOld), place.SyncFolder(dir))
+	return errors.Join(removeFiles(o.place.String(), isOld), place.SyncFolder(o.place.String()))
 }
 
 var oldTemporary = regexp.MustCompile(`^(manifest\.db\.|owner\.json\.|shard-).*\.tmp$`)

@@ -21,71 +21,32 @@ import (
 // filesAtOnce are read side by side.
 const filesAtOnce = 32
 
-// A shardReader lists a shard that the index lacks. It may pass over one, with no error
-// and no Shard.
+// A shardReader lists a shard that the index lacks.
 type shardReader func(ctx context.Context, name string) (shard.Listing, error)
 
 // listShard is the shardReader of one who changes nothing.
 func (c *Catalog) listShard(ctx context.Context, name string) (shard.Listing, error) {
-	if shard.IsOpenName(name) && c.writer.State == Writes {
-		return shard.Listing{}, nil // bbolt reuses pages, so a live file cannot be walked
-	}
-	listing, err := c.listSealed(ctx, name)
-	if !errors.Is(err, shard.ErrNoFooter) || c.IsRemote() {
-		return listing, err
-	}
-	listing, walked, err := c.files.Walk(name)
-	if err == nil && c.manifest != nil {
-		c.noteFlaw(name, walked)
-	}
-	return listing, err
-}
-
-// listSealed trusts no footer beside a manifest, since an older chomp may have written since.
-func (c *Catalog) listSealed(ctx context.Context, name string) (shard.Listing, error) {
-	if shard.IsOpenName(name) || c.manifest != nil {
-		return shard.Listing{}, failure.Mark(shard.ErrNoFooter, c.fault(name, "it is not sealed"))
-	}
-	return c.files.Shard(name, c.listed[name], 0).List(ctx)
-}
-
-// sealShard returns the shardReader of a writer, which seals what an earlier one left
-// open. If that one may still be alive, it seals a copy.
-func (c *Catalog) sealShard(earlierIsDead bool) shardReader {
-	return func(ctx context.Context, name string) (shard.Listing, error) {
-		listing, err := c.listSealed(ctx, name)
+	// No footer is trusted beside a manifest, since an older chomp may have written since.
+	if shard.IsSealedName(name) && c.manifest == nil {
+		listing, err := c.files.Shard(name, c.listed[name], 0).List(ctx)
 		if !errors.Is(err, shard.ErrNoFooter) || c.IsRemote() {
 			return listing, err
 		}
-		if !shard.IsOpenName(name) {
-			// A file of format 1 is changed only if it is this search's.
-			if listing, err = c.listShard(ctx, name); err != nil || !c.identity.owns(listing.Label) {
-				return listing, err
-			}
-			return c.files.Seal(ctx, name)
-		}
-		own := name
-		if !earlierIsDead {
-			own = shard.NewOpenName()
-			size := c.listed[name]
-			if err := c.place.Create(ctx, own, c.files.Shard(name, size, 0).Reader(ctx), size); err != nil {
-				return shard.Listing{}, failure.Mark(failure.ErrDamaged, err) // it stays for the next writer
-			}
-		}
-		listing, err = c.files.Seal(ctx, own)
-		if err == nil || errors.Is(err, failure.ErrDamaged) { // as when a kill came before its first commit
-			return listing, errors.Join(c.place.Delete(ctx, name), c.place.Delete(ctx, own))
-		}
-		return listing, err
 	}
+	return c.files.Walk(name)
+}
+
+// canRead passes over the open shards of a live writer, since bbolt reuses their pages.
+func (c *Catalog) canRead(name string) bool {
+	return shard.IsSealedName(name) || shard.IsOpenName(name) && c.writer.State != Writes && !c.IsRemote()
 }
 
 // readShards lists the shards that are not in use. One that cannot be read was never
-// counted on, so it is no fault, unless a manifest says that it was.
+// counted on, so it is no fault.
 func (c *Catalog) readShards(ctx context.Context, read shardReader) ([]shard.Listing, error) {
 	used := c.inUse()
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(c.listed)), func(name string) bool {
-		return !isShard(name) || used[name] != nil || c.log.retired[name]
+		return !c.canRead(name) || used[name] != nil || c.log.retired[name]
 	})
 	listings := make([]shard.Listing, len(names))
 	group, ctx := errgroup.WithContext(ctx)
@@ -96,9 +57,7 @@ func (c *Catalog) readShards(ctx context.Context, read shardReader) ([]shard.Lis
 	for i, name := range names {
 		group.Go(func() (err error) {
 			listings[i], err = read(ctx, name)
-			if c.manifest != nil && c.manifest.shards[name] {
-				return c.note(err)
-			} else if errors.Is(err, failure.ErrDamaged) {
+			if errors.Is(err, failure.ErrDamaged) {
 				return nil
 			}
 			return err
@@ -120,8 +79,11 @@ func (c *Catalog) gather(ctx context.Context, read shardReader) (own []shard.Lis
 			own = append(own, listing)
 			candidates = append(candidates, listing.Entries...)
 		} else {
-			c.passOver(listing)
+			c.spared[listing.Shard.Name] = true
 		}
+	}
+	if err := c.judgeListedShards(own); err != nil {
+		return nil, err
 	}
 	end, err := c.widenFor(own, candidates)
 	if err != nil {
@@ -138,16 +100,6 @@ func (c *Catalog) gather(ctx context.Context, read shardReader) (own []shard.Lis
 		}
 	}
 	return own, nil
-}
-
-// passOver leaves alone the shard of another search.
-func (c *Catalog) passOver(listing shard.Listing) {
-	name := listing.Shard.Name
-	c.spared[name] = true
-	if c.manifest != nil && c.manifest.shards[name] {
-		problem := fmt.Sprintf("it belongs to another search (%.32q, of %.80v)", listing.Label.Search, listing.Label.Board)
-		_ = c.note(c.fault(name, problem)) // it is damage
-	}
 }
 
 // widenFor finds a widening that the records lack, and returns the end of the ranks.
@@ -219,22 +171,6 @@ var ErrDisagree = failure.Damaged("disagree")
 // Compare holds a segment against those in use that it overlaps. If they differ, that
 // becomes the database's dispute.
 func (c *Catalog) Compare(ctx context.Context, info segment.Info, other segment.Finder) error {
-	err := c.Contradiction(ctx, info, other)
-	if errors.Is(err, ErrDisagree) {
-		c.Doubt(err.Error())
-	}
-	return err
-}
-
-// Doubt records a dispute, unless there is one. It does no I/O.
-func (c *Catalog) Doubt(why string) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.dispute = cmp.Or(c.dispute, why)
-}
-
-// Contradiction is Compare that records nothing.
-func (c *Catalog) Contradiction(ctx context.Context, info segment.Info, other segment.Finder) error {
 	for kept := range c.Entries(info.Range) {
 		agree := kept.Agrees(info)
 		shared := lattice.Range{Lo: max(info.Lo, kept.Lo), Hi: min(info.Hi, kept.Hi)}
@@ -247,8 +183,18 @@ func (c *Catalog) Contradiction(ctx context.Context, info segment.Info, other se
 			agree = ours.Agrees(theirs.Info)
 		}
 		if !agree {
-			return fmt.Errorf("workers %q and %q %w on ranks %v; one of the two machines miscomputes", kept.Producer, info.Producer, ErrDisagree, shared)
+			const cause = "one of the two machines miscomputes"
+			err := fmt.Errorf("workers %q and %q %w on ranks %v; %s", kept.Producer, info.Producer, ErrDisagree, shared, cause)
+			c.Doubt(err.Error())
+			return err
 		}
 	}
 	return nil
+}
+
+// Doubt records a dispute, unless there is one. It does no I/O.
+func (c *Catalog) Doubt(why string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.dispute = cmp.Or(c.dispute, why)
 }

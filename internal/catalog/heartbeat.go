@@ -101,7 +101,8 @@ type pulse struct {
 }
 
 // startPulse refuses while another writer lives, and waits for one that may be dead.
-func startPulse(ctx context.Context, h home, p place.Place, options Options) (*pulse, error) {
+func startPulse(ctx context.Context, h home, options Options) (*pulse, error) {
+	p := h.place
 	earlier, version, err := readHeartbeat(ctx, p)
 	if err != nil {
 		return nil, err
@@ -124,7 +125,7 @@ func startPulse(ctx context.Context, h home, p place.Place, options Options) (*p
 	err = beating.write(ctx, version)
 	if errors.Is(err, place.ErrChanged) {
 		if options.TakeOver {
-			return startPulse(ctx, h, p, options)
+			return startPulse(ctx, h, options)
 		}
 		return nil, fmt.Errorf("%s %w by another chomp, which has just begun", h.placeAsNamed, ErrInUse)
 	}

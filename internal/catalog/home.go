@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"sort"
+	"syscall"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -18,8 +19,9 @@ import (
 // A home is what a user has named: a database, or a directory that points to a store.
 type home struct {
 	path         string
-	placeAsNamed string  // path, or the store
-	pointer      pointer // its Store is "" unless path points to one
+	place        place.Place // of the shards
+	placeAsNamed string      // path, or the store
+	pointer      pointer     // its Store is "" unless path points to one
 }
 
 // A pointer is all that --db holds of a search whose results are in a store.
@@ -34,18 +36,30 @@ type pointer struct {
 	Writer *process `json:"writer,omitempty"`
 }
 
+// homeAt takes an address for that of the shards, whatever it may point to.
+func homeAt(address string) (home, error) {
+	stat, err := os.Stat(address)
+	if err == nil && !stat.IsDir() {
+		return home{}, failure.Input("%s is a file, not a database directory", address)
+	} else if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
+		return home{}, failure.Mark(failure.ErrInput, err)
+	}
+	p, err := place.Open(address)
+	h := home{path: address, place: p, placeAsNamed: address}
+	if err == nil && place.IsRemote(address) {
+		h.placeAsNamed = p.String() // which has no password
+	}
+	return h, err
+}
+
 // findHome is the one place that tells a database from a directory that names a store.
 // store, if not "", is where that is now.
-func findHome(ctx context.Context, path, store string) (h home, p place.Place, err error) {
-	h = home{path: path, placeAsNamed: path}
-	p, err = openPlace(path)
-	if err != nil {
-		return h, nil, err
-	} else if place.IsRemote(path) {
-		h.placeAsNamed = p.String() // which has no password
-		return h, p, nil
+func findHome(ctx context.Context, path, store string) (home, error) {
+	h, err := homeAt(path)
+	if err != nil || place.IsRemote(path) {
+		return h, err
 	}
-	_, err = readRecord(ctx, p, pointerName, &h.pointer)
+	_, err = readRecord(ctx, h.place, pointerName, &h.pointer)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		h.pointer, err = pointerInManifest(path)
@@ -55,18 +69,18 @@ func findHome(ctx context.Context, path, store string) (h home, p place.Place, e
 		err = failure.Damaged("%v; name the store instead, or give it to the search as --store", err.Error())
 	}
 	if err != nil || cmp.Or(store, h.pointer.Store) == "" {
-		return h, p, err
+		return h, err
 	}
-	p, err = openPlace(cmp.Or(store, h.pointer.Store))
+	there, err := homeAt(cmp.Or(store, h.pointer.Store))
 	if err == nil {
-		h.placeAsNamed, h.pointer.Store = p.String(), p.String()
+		h.place, h.placeAsNamed, h.pointer.Store = there.place, there.place.String(), there.place.String()
 	}
-	return h, p, err
+	return h, err
 }
 
 // StoreOf reports whether a directory points to a store, and gives its address if that can be read.
 func StoreOf(ctx context.Context, path string) (address string, points bool) {
-	h, _, _ := findHome(ctx, path, "") // whoever opens it meets the error
+	h, _ := findHome(ctx, path, "") // whoever opens it meets the error
 	return h.pointer.Store, h.pointer.Store != "" || exists(path, pointerName)
 }
 
@@ -107,11 +121,11 @@ func (h Holders) have(rank uint64) bool {
 // readHolders does without a file that is damaged: the workers say what they hold when
 // they join. What they computed before a repair no longer counts.
 func (c *Catalog) readHolders() {
-	if place.IsRemote(c.home.path) {
+	if place.IsRemote(c.path) {
 		return
 	}
 	var holders Holders
-	content, _ := os.ReadFile(filepath.Join(c.home.path, holdersName))
+	content, _ := os.ReadFile(filepath.Join(c.path, holdersName))
 	if record.Decode(content, &holders) == nil && holders.Stamp == c.identity.Stamp {
 		c.holders = holders
 	}
@@ -119,7 +133,7 @@ func (c *Catalog) readHolders() {
 
 // SaveHolders lets the next coordinator know whom to wait for.
 func (w *Writer) SaveHolders(holders Holders) error {
-	path := filepath.Join(w.home.path, holdersName)
+	path := filepath.Join(w.path, holdersName)
 	if len(holders.Workers) > 0 {
 		holders.Stamp = w.Identity().Stamp
 		return place.WriteFile(path, record.Encode(holders))
@@ -130,46 +144,30 @@ func (w *Writer) SaveHolders(holders Holders) error {
 	return nil
 }
 
-// Point makes the writer's directory name its store, from now on.
-func (w *Writer) Point() error {
-	w.writing.Lock()
-	defer w.writing.Unlock()
-	w.points = true
-	if err := os.MkdirAll(w.home.path, 0o777); err != nil {
-		return err
-	}
-	return w.savePointer(&w.pulse.beat.process)
-}
-
 // savePointer follows each summary. The caller holds writing.
 func (w *Writer) savePointer(writer *process) error {
 	if !w.points {
 		return nil
 	}
-	return w.writePointer(writer)
-}
-
-func (c *Catalog) writePointer(writer *process) error {
-	c.mu.RLock()
-	now := pointer{Identity: c.summary.Identity, Store: c.Store(), Log: c.summary.Log, Ranks: c.summary.Ranks, Writer: writer}
-	c.mu.RUnlock()
-	return place.WriteFile(filepath.Join(c.home.path, pointerName), record.Encode(now))
+	w.pointer.Writer = writer
+	return w.Remember()
 }
 
 // Remember makes the directory that a store was opened through point to it, without
 // writing to the store.
 func (c *Catalog) Remember() error {
-	if err := os.MkdirAll(c.home.path, 0o777); err != nil {
+	if err := os.MkdirAll(c.path, 0o777); err != nil {
 		return err
 	}
-	return c.writePointer(c.home.pointer.Writer)
+	now := pointer{Identity: c.summary.Identity, Store: c.Store(), Log: c.summary.Log, Ranks: c.summary.Ranks, Writer: c.pointer.Writer}
+	return place.WriteFile(filepath.Join(c.path, pointerName), record.Encode(now))
 }
 
 // RepairAddress is the one to give to a repair: that of the place with the shards, unless
 // only the directory that points there can tell what is wrong.
 func (c *Catalog) RepairAddress() string {
-	if c.Store() != "" && c.home.knowsMoreThan(c.summary) {
-		return c.home.path
+	if c.Store() != "" && c.knowsMoreThan(c.summary) {
+		return c.path
 	}
 	return c.Address()
 }

@@ -110,7 +110,7 @@ func (j *journal) counts(e *shard.Entry) bool {
 // readLog goes by number, so a stale listing hides nothing from it. A decision that is
 // lost may have been a dispute, and so counts as one.
 func (c *Catalog) readLog(ctx context.Context) error {
-	known := max(c.summary.Log, c.home.pointer.Log)
+	known := max(c.summary.Log, c.pointer.Log)
 	c.log.inFolder = c.summary.Folders
 	for name := range c.listed {
 		if match := logName.FindStringSubmatch(name); match != nil {

@@ -46,37 +46,28 @@ func (w *Writer) Put(segments ...*segment.Segment) error {
 	return nil
 }
 
-func (w *Writer) put(s *segment.Segment) (err error) {
+func (w *Writer) put(s *segment.Segment) error {
 	const contentsBytes = 200 // for each segment, about
 	if o := w.open; o != nil {
-		size := o.Bytes + int64(s.Bytes) + int64(o.Segments)*contentsBytes
+		size := o.Bytes + int64(s.Bytes) + int64(len(o.Entries))*contentsBytes
 		if size > w.ShardBytes || time.Since(o.Begun) >= SealEvery {
-			err = w.flush()
+			if err := w.flush(); err != nil {
+				return err
+			}
 		}
 	}
-	if err == nil && w.open == nil {
-		w.open, err = shard.BeginScratch(w.Identity().Label)
-	}
-	if err != nil {
-		return err
-	}
-	entries, err := w.open.Put([]*segment.Segment{s})
-	if err == nil {
-		w.replace(entries)
-		w.inOpen = append(w.inOpen, entries...)
-	}
-	return err
+	return w.commit(shard.BeginScratch, s)
 }
 
 // flush seals what Put has been given. If that fails, it is forgotten.
 func (w *Writer) flush() error {
-	open, entries := w.open, w.inOpen
+	open := w.open
 	if open == nil {
 		return nil
 	}
-	w.open, w.inOpen = nil, nil
+	w.open = nil
 	sealed, err := open.SealInto(w.ctx, w.files)
-	gone := w.reseat(entries, sealed)
+	gone := w.reseat(open.Entries, sealed)
 	if err == nil && len(gone) > 0 {
 		err = fmt.Errorf("the disk of %v has lost what was written to it", open.Shard)
 	}
@@ -135,7 +126,7 @@ func (w *Writer) retire(ctx context.Context, names []string) error {
 	if err := w.flush(); err != nil {
 		return err
 	}
-	if err := w.decideOn(lost, func(part []segment.Info) decision { return decision{Lost: part} }); err != nil {
+	if err := w.decideOn(lost, loss); err != nil {
 		return err
 	}
 	if err := w.decide(decision{Retired: names}); err != nil {
@@ -174,6 +165,12 @@ func (w *Writer) decideOn(gone []segment.Info, word func([]segment.Info) decisio
 	return nil
 }
 
+func loss(gone []segment.Info) decision { return decision{Lost: gone} }
+
+func (w *Writer) withdrawal(gone []segment.Info) decision {
+	return decision{Withdrawn: gone, Stamp: w.nextStamp()}
+}
+
 // nextStamp is above that of any shard, those of format 2 included.
 func (w *Writer) nextStamp() int { return max(w.Identity().Stamp, w.log.length) + 1 }
 
@@ -187,8 +184,7 @@ func (w *Writer) Withdraw(doomed ...segment.Info) error {
 		return err
 	}
 	before := w.inUse()
-	withdrawal := func(part []segment.Info) decision { return decision{Withdrawn: part, Stamp: w.nextStamp()} }
-	if err := w.decideOn(slices.Concat(doomed[1:], doomed[:1]), withdrawal); err != nil {
+	if err := w.decideOn(slices.Concat(doomed[1:], doomed[:1]), w.withdrawal); err != nil {
 		return err
 	}
 	after := w.inUse()
@@ -244,7 +240,7 @@ func (w *Writer) losers(ctx context.Context) (names []string, err error) {
 	for name, size := range sizes {
 		entries, err := w.Contents(ctx, name, size)
 		for i := 0; err == nil && i < len(entries); i++ {
-			err = w.Contradiction(ctx, entries[i].Info, entries[i])
+			err = w.Compare(ctx, entries[i].Info, entries[i])
 		}
 		if errors.Is(err, ErrDisagree) {
 			names = append(names, name)

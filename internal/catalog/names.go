@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/place"
@@ -56,7 +55,7 @@ func marksDatabase(name string) bool {
 
 // IsOurs reports whether a file is one that a database or a search may have.
 func IsOurs(name string) bool {
-	others := []string{SummaryName, heartbeatName, holdersName, LedgerName, ownerName, identityName, "shard-cache"}
+	others := []string{SummaryName, heartbeatName, holdersName, LedgerName, ownerName, identityName}
 	return marksDatabase(name) || indexName.MatchString(name) || openingsName.MatchString(name) || slices.Contains(others, name)
 }
 
@@ -87,13 +86,13 @@ func list(ctx context.Context, p place.Place) (map[string]int64, error) {
 
 // Probe tells from its files' names whether a directory holds a database.
 func Probe(path string) error {
-	p, err := openPlace(path)
+	h, err := homeAt(path)
 	if err != nil {
 		return err
 	} else if place.IsRemote(path) {
-		return failure.Input("%v is not a directory", p)
+		return failure.Input("%v is not a directory", h.place)
 	}
-	listed, err := list(context.Background(), p)
+	listed, err := list(context.Background(), h.place)
 	if err != nil {
 		return err
 	}
@@ -128,25 +127,16 @@ func RefuseNamesakes(ctx context.Context, p place.Place) error {
 	return nil
 }
 
-func openPlace(address string) (place.Place, error) {
-	stat, err := os.Stat(address)
-	if err == nil && !stat.IsDir() {
-		return nil, failure.Input("%s is a file, not a database directory", address)
-	} else if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, fs.ErrPermission) {
-		return nil, failure.Mark(failure.ErrInput, err)
-	}
-	return place.Open(address)
-}
-
 // Erase deletes the database in a directory, and the directory if nothing else is in it.
 func Erase(path string) error {
 	err := removeFiles(path, IsOurs)
-	place.RemoveTemporaries(path, IsOurs)
 	_ = os.Remove(path)
 	return err
 }
 
+// removeFiles removes their temporaries too.
 func removeFiles(dir string, doomed func(name string) bool) error {
+	place.RemoveTemporaries(dir, doomed)
 	p, err := place.Open(dir)
 	if err != nil {
 		return err

@@ -20,31 +20,35 @@ import (
 // attempts are made at what another writer may spoil.
 const attempts = 5
 
-func newCatalog(h home, p place.Place) *Catalog {
+func newCatalog(h home) *Catalog {
 	log := journal{retired: map[string]bool{}, voided: map[int]*lattice.RangeSet{}}
-	return &Catalog{home: h, place: p, files: shard.In(p), log: log, spared: map[string]bool{}}
+	return &Catalog{home: h, files: shard.In(h.place), log: log, spared: map[string]bool{}}
 }
 
 // Open opens a database for questions, and takes no lock. It reads no more than the
 // summary and the root of the index, unless a writer that has died may have left more.
 func Open(ctx context.Context, address string) (*Catalog, error) {
-	h, p, err := findHome(ctx, address, "")
+	h, err := findHome(ctx, address, "")
 	if err != nil {
 		return nil, err
 	}
-	c := newCatalog(h, p)
-	c.summary, err = readSummary(ctx, p)
+	c := newCatalog(h)
+	c.summary, err = readSummary(ctx, h.place)
 	if err != nil && !errors.Is(err, failure.ErrDamaged) {
 		return nil, err
 	}
 	if c.summary.Copying {
-		return nil, failure.NotSolved("nothing has been published in %v yet", p)
+		return nil, failure.NotSolved("nothing has been published in %v yet", h.place)
 	}
 	if err == nil && !c.summary.isWhole() {
-		c.writer = writingIn(ctx, p)
+		c.writer = writingIn(ctx, h.place)
 	}
 	if err != nil || !c.canGoBySummary(ctx) {
-		return openByFiles(ctx, h, p)
+		c, err = inspect(ctx, h)
+		if err == nil && c.LacksRecords() && len(c.faults) > 0 { // it has lost the record of what it is
+			return nil, c.faults[0]
+		}
+		return c, err
 	}
 	c.identity, c.dispute, c.runs = c.summary.Identity, c.summary.Dispute, c.summary.Runs
 	c.readHolders()
@@ -55,8 +59,8 @@ func Open(ctx context.Context, address string) (*Catalog, error) {
 }
 
 func (c *Catalog) canGoBySummary(ctx context.Context) bool {
-	known := c.home.pointer.Identity
-	if c.home.knowsMoreThan(c.summary) || known.Search != "" && !known.SameSearch(c.summary.Identity) {
+	known := c.pointer.Identity
+	if c.knowsMoreThan(c.summary) || known.Search != "" && !known.SameSearch(c.summary.Identity) {
 		return false
 	}
 	if c.IsRemote() {
@@ -73,33 +77,21 @@ func exists(dir, name string) bool {
 	return err == nil
 }
 
-// openByFiles refuses a database that has lost the record of what it is.
-func openByFiles(ctx context.Context, h home, p place.Place) (*Catalog, error) {
-	c, err := inspect(ctx, h, p)
-	if err != nil {
-		return nil, err
-	}
-	if c.LacksRecords() && len(c.faults) > 0 {
-		return nil, c.faults[0]
-	}
-	return c, nil
-}
-
 // Inspect reads all that a database says of itself, and the contents of every shard that
 // its index lacks. It takes no lock. What is wrong with the files is in Faults. store, if
 // not "", is where the results of the directory at address are.
 func Inspect(ctx context.Context, address, store string) (*Catalog, error) {
-	h, p, err := findHome(ctx, address, store)
+	h, err := findHome(ctx, address, store)
 	if err != nil {
 		return nil, err
 	}
-	return inspect(ctx, h, p)
+	return inspect(ctx, h)
 }
 
-func inspect(ctx context.Context, h home, p place.Place) (*Catalog, error) {
+func inspect(ctx context.Context, h home) (*Catalog, error) {
 	for attempt := 1; ; attempt++ {
-		c := newCatalog(h, p)
-		c.writer = writingIn(ctx, p)
+		c := newCatalog(h)
+		c.writer = writingIn(ctx, h.place)
 		err := c.readHead(ctx)
 		if err == nil {
 			err = c.readBody(ctx, c.listShard)
@@ -110,7 +102,7 @@ func inspect(ctx context.Context, h home, p place.Place) (*Catalog, error) {
 		// A writer may have deleted a file since its summary was read.
 		if len(c.faults) == 0 || attempt == attempts {
 			return c, nil
-		} else if now, _ := readSummary(ctx, p); now.version == c.summary.version {
+		} else if now, _ := readSummary(ctx, h.place); now.version == c.summary.version {
 			return c, nil
 		}
 	}
@@ -131,7 +123,7 @@ func (c *Catalog) readHead(ctx context.Context) error {
 		err = c.readLog(ctx)
 	}
 	if err != nil {
-		return c.home.explain(err)
+		return c.explain(err)
 	}
 	if summaryErr == nil && c.log.claim.Search != "" && !c.log.claim.SameSearch(c.summary.Identity) {
 		c.summary, summaryErr = summary{version: c.summary.version}, c.fault(SummaryName, "it belongs to another search")
@@ -148,7 +140,7 @@ func (c *Catalog) readHead(ctx context.Context) error {
 	if err := c.judgeRecords(ctx, summaryErr); err != nil {
 		return err
 	}
-	if known := c.home.pointer.Identity; known.Search != "" {
+	if known := c.pointer.Identity; known.Search != "" {
 		return known.RefuseAnother(c.Address(), c.identity)
 	}
 	return nil
@@ -180,10 +172,10 @@ func (c *Catalog) judgeRecords(ctx context.Context, summaryErr error) error {
 	case isSpoiled, summaryErr != nil && hasShards:
 		c.changed = true
 		return c.notePassing(summaryErr)
-	case c.home.knowsMoreThan(c.summary):
-		c.identity.Board = lattice.Wider(c.identity.Board, c.home.pointer.Board)
+	case c.knowsMoreThan(c.summary):
+		c.identity.Board = lattice.Wider(c.identity.Board, c.pointer.Board)
 		c.changed = true
-		return c.notePassing(c.fault(SummaryName, "it is older than "+c.home.path+" knows, as if put back from a backup"))
+		return c.notePassing(c.fault(SummaryName, "it is older than "+c.path+" knows, as if put back from a backup"))
 	}
 	return nil
 }
@@ -253,14 +245,14 @@ type Glimpse struct {
 
 // Look never fails: whoever opens the database meets the error.
 func Look(ctx context.Context, address string) Glimpse {
-	h, p, err := findHome(ctx, address, "")
+	h, err := findHome(ctx, address, "")
 	if err != nil {
 		return Glimpse{Version: err.Error()}
 	}
-	s, _ := readSummary(ctx, p)
-	glimpse := Glimpse{Version: s.version, Remote: place.IsRemote(p.String())}
+	s, _ := readSummary(ctx, h.place)
+	glimpse := Glimpse{Version: s.version, Remote: place.IsRemote(h.placeAsNamed)}
 	if !place.IsReadOnly(h.placeAsNamed) || !s.isWhole() {
-		writer := writingIn(ctx, p)
+		writer := writingIn(ctx, h.place)
 		glimpse.Socket = writer.socket
 		glimpse.Version += fmt.Sprint(writer.State)
 	}

@@ -12,9 +12,14 @@ import (
 
 // Publish seals what Put has been given, and shows readers all that is in the catalogue:
 // first an index, and then the summary. Last it deletes the files that those replace.
+// Only PublishAndReadBack calls a search done that has adopted results, which must be checked first.
 func (w *Writer) Publish() error {
 	w.writing.Lock()
 	defer w.writing.Unlock()
+	identity := w.Identity()
+	if len(identity.Adopted) > 0 && (summary{Identity: identity, Totals: Totals{SolvedTo: w.SolvedTo()}}).isWhole() {
+		return w.recordDispute()
+	}
 	return w.publish()
 }
 
@@ -96,16 +101,6 @@ func (w *Writer) deleteObsolete() error {
 	return nil
 }
 
-// PublishUnlessAdopting is Publish, unless that would call a search done whose adopted
-// results have yet to be checked.
-func (w *Writer) PublishUnlessAdopting() error {
-	identity := w.Identity()
-	if len(identity.Adopted) > 0 && (summary{Identity: identity, Totals: Totals{SolvedTo: w.SolvedTo()}}).isWhole() {
-		return w.RecordDispute()
-	}
-	return w.Publish()
-}
-
 // FinishCopying lets the next Publish show the database to its readers.
 func (w *Writer) FinishCopying() {
 	w.writing.Lock()
@@ -124,7 +119,7 @@ func (w *Writer) PublishAndReadBack() error {
 }
 
 func (w *Writer) readBack() (err error) {
-	again := newCatalog(home{placeAsNamed: w.Address()}, w.place)
+	again := newCatalog(home{place: w.place, placeAsNamed: w.Address()})
 	again.summary, err = readSummary(w.ctx, w.place)
 	if err != nil {
 		return err

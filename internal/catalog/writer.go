@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/place"
@@ -20,7 +19,7 @@ import (
 
 // Options say how to claim a database.
 type Options struct {
-	// Store, if not "", is where the results of the directory go.
+	// Store, if not "", is where the results of the directory go. It is left with only that address.
 	Store string
 	// TakeOver ends a writer that is still alive.
 	TakeOver bool
@@ -39,50 +38,46 @@ func (o Options) log() *slog.Logger { return cmp.Or(o.Log, slog.New(slog.Discard
 // A Writer is a Catalog that this process has claimed. A later claim ends its right to
 // write, with ErrSuperseded.
 type Writer struct {
-	*Catalog
+	owner
 	// ctx is for the methods that have none. It never ends, since they save work.
-	ctx   context.Context
-	pulse *pulse
+	ctx context.Context
 
-	writing  sync.Mutex
 	copying  bool
 	points   bool     // its directory names its store
 	obsolete []string // files to delete once a summary is out
 	openings string   // the stored list, which a summary names unless it is stale
-	open     *shard.Open
-	inOpen   []*shard.Entry
-	broken   error // a failed seal has left the catalogue short, so it must not be published
+	broken   error    // a failed seal has left the catalogue short, so it must not be published
 	// ShardBytes is the size at which what Put is given is sealed.
 	ShardBytes int64
 }
 
 // Claim takes a database for writing, upgrades it if it is of an older format, and begins
 // one if the place is empty. want names the search and its plan, and may widen the board.
-// Readers see no change until Publish.
+// Readers see no change until Publish, unless results are moved to a store.
 func Claim(ctx context.Context, address string, want Identity, options Options) (*Writer, error) {
-	h, p, err := findHome(ctx, address, options.Store)
+	if options.Store != "" {
+		return claimStore(ctx, address, want, options)
+	}
+	return claimPlace(ctx, address, want, options)
+}
+
+// claimPlace leaves the directory of a store as it is. A want of no search is the one that is there.
+func claimPlace(ctx context.Context, address string, want Identity, options Options) (*Writer, error) {
+	h, err := findHome(ctx, address, options.Store)
 	if err != nil {
 		return nil, err
-	} else if place.IsReadOnly(p.String()) {
-		return nil, failure.Input("%v can only be read: write to a directory or s3://bucket/prefix", p)
+	} else if place.IsReadOnly(h.placeAsNamed) {
+		return nil, failure.Input("%v can only be read: write to a directory or s3://bucket/prefix", h.place)
 	}
-	unlock, err := lockManifest(address)
-	if err != nil {
-		return nil, err
-	}
-	defer unlock()
-	w := &Writer{Catalog: newCatalog(h, p), ctx: context.WithoutCancel(ctx), ShardBytes: DefaultShardBytes}
-	w.pulse, err = startPulse(ctx, h, p, options)
-	if err != nil {
-		return nil, err
-	}
+	w := &Writer{owner: owner{Catalog: newCatalog(h)}, ctx: context.WithoutCancel(ctx), ShardBytes: DefaultShardBytes}
 	w.points = h.pointer.Search != "" && exists(address, pointerName)
-	err = w.begin(ctx, want, options)
-	if err == nil && w.manifest != nil {
-		err = w.upgrade(unlock)
-	}
+	err = w.take(ctx, options, func() error {
+		if err := w.begin(ctx, want, options); err != nil || w.manifest == nil {
+			return err
+		}
+		return w.upgrade()
+	})
 	if err != nil {
-		w.pulse.end(w.ctx)
 		return nil, err
 	}
 	return w, nil
@@ -92,7 +87,7 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 	err := w.readHead(ctx)
 	isNew := errors.Is(err, ErrNoDatabase) || options.Copying && errors.Is(err, ErrOtherFiles) && w.summary.version == ""
 	switch {
-	case isNew:
+	case isNew && want.Search != "":
 		w.identity = want
 	case err != nil:
 		return err
@@ -100,6 +95,8 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 		return failure.Input("%s is a worker's directory, which only that worker writes", w.Address())
 	case !options.Repair && w.Damage() != nil:
 		return w.Damage()
+	case want.Search == "":
+		want = w.identity
 	}
 	if err := want.RefuseAnother(w.Address(), w.identity.With(w.log.claim)); err != nil {
 		return err
@@ -120,7 +117,7 @@ func (w *Writer) begin(ctx context.Context, want Identity, options Options) erro
 			w.obsolete = append(w.obsolete, name)
 		}
 	}
-	if err := w.readBody(ctx, w.sealShard(w.pulse.earlierIsDead)); err != nil || options.Repair {
+	if err := w.readBody(ctx, w.sealShard); err != nil || options.Repair {
 		return err
 	}
 	return w.Damage()

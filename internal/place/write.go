@@ -18,9 +18,6 @@ import (
 // A temporary is named after its file, this mark and a random word.
 const temporaryMark = ".tmp-"
 
-// TemporaryPattern returns, for os.CreateTemp, a name that RemoveTemporaries knows.
-func TemporaryPattern(name string) string { return name + temporaryMark + "*" }
-
 // RemoveTemporaries clears away what killed writers have left of the files that are ours.
 func RemoveTemporaries(dir string, isOurs func(name string) bool) {
 	files, _ := os.ReadDir(dir) // leftovers do no harm

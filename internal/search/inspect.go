@@ -22,12 +22,13 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Found, s.Moves = cmp.Or(own, stored), own != nil && r.Store != ""
+	s.Found = cmp.Or(own, stored)
+	moves := own != nil && r.Store != ""
 	if s.Found != nil {
 		s.Identity = s.Found.Identity()
 		err = s.Found.Damage() // a move mends the store from the directory
 	}
-	if err == nil && s.Moves && stored != nil {
+	if err == nil && moves && stored != nil {
 		err = s.Identity.RefuseAnother(r.Store, stored.Identity())
 		s.Identity = s.Identity.With(stored.Identity())
 	}
@@ -46,7 +47,7 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 	if stored != nil {
 		s.Done = max(s.Done, stored.Count(box.Ranks()))
 	}
-	s.Solved = s.Done == box.Ranks().Hi && !s.Moves && !s.needsFinishing(box)
+	s.Solved = s.Done == box.Ranks().Hi && !moves && !s.needsFinishing(box)
 	return box, nil
 }
 

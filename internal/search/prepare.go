@@ -57,8 +57,6 @@ type Setup struct {
 
 	// Identity is the one to claim the database with.
 	Identity catalog.Identity
-	// Moves means that the directory has a database of its own, which goes to the store.
-	Moves bool
 	// Found is the database as it was, if there was one.
 	Found *catalog.Catalog
 	// Copied means that its blocks came from another database.

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
-	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
@@ -65,9 +65,12 @@ func (c *Cache) Add(ctx context.Context, s *segment.Segment) (*segment.Segment, 
 		c.dropOldest()
 	}
 	if len(c.files) == 0 || c.files[len(c.files)-1].size >= fileBytes {
-		if err := c.addFile(); err != nil {
+		created, err := createFile(filepath.Join(c.dir, NewOpenName()))
+		if err != nil {
 			return nil, err
 		}
+		_ = os.Remove(created.path) // or else the next writer does
+		c.files = append(c.files, &cacheFile{file: created})
 	}
 	f := c.files[len(c.files)-1]
 	if _, err := f.handle.WriteAt(s.Encoded(), int64(f.size)); err != nil {
@@ -85,23 +88,6 @@ func (c *Cache) Add(ctx context.Context, s *segment.Segment) (*segment.Segment, 
 	}
 	c.byRank.Set(s.Range, kept)
 	return kept, nil
-}
-
-func (c *Cache) addFile() error {
-	handle, err := os.CreateTemp(c.dir, place.TemporaryPattern("shard-cache"))
-	if err != nil {
-		return err
-	}
-	path := handle.Name()
-	_ = handle.Close()                        // it is empty
-	handle, err = openShared(path, os.O_RDWR) // Windows removes no file that is open in the usual way
-	_ = os.Remove(path)                       // or else the next writer does
-	if err != nil {
-		return err
-	}
-	f := newFile(path, handle, growingMapBytes)
-	c.files = append(c.files, &cacheFile{file: f})
-	return nil
 }
 
 // dropOldest leaves the closing to the garbage collector, since a block may be reading it.

@@ -29,6 +29,15 @@ func newFile(path string, handle *os.File, mapBytes int64) *file {
 	return f
 }
 
+// createFile makes one that will grow.
+func createFile(path string) (*file, error) {
+	handle, err := openShared(path, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	if err != nil {
+		return nil, err
+	}
+	return newFile(path, handle, growingMapBytes), nil
+}
+
 // openFile keeps no handle beside a map, since a database may have more shards than a
 // process may have handles.
 func openFile(path string, size int64) (*file, error) {

@@ -31,9 +31,8 @@ const MostBytes = 256 << 20
 // but its entries are.
 type Open struct {
 	*Shard
-	// Segments counts those in it, and Begun is when the first was put.
-	Segments int
-	Begun    time.Time
+	Entries []*Entry // all that have been put
+	Begun   time.Time
 
 	label   Label
 	scratch bool // it has no name, and need not outlive this process
@@ -43,23 +42,14 @@ type Open struct {
 
 // Begin makes an open shard in a directory.
 func (f *Files) Begin(label Label) (*Open, error) {
-	o, err := f.begin(label)
-	if err != nil {
-		return nil, err
-	}
-	return o, writeError(o.String(), place.SyncFolder(f.place.String()))
-}
-
-func (f *Files) begin(label Label) (*Open, error) {
 	s := &Shard{Name: NewOpenName(), Stamp: label.Stamp, Unsealed: true, files: f}
-	handle, err := openShared(s.String(), os.O_RDWR|os.O_CREATE|os.O_EXCL)
+	created, err := createFile(s.String())
 	if err != nil {
 		return nil, writeError(s.String(), err)
 	}
+	s.file.Store(new(segment.File(created)))
 	label.Format = record.Format
-	o := &Open{Shard: s, Begun: time.Now(), label: label, file: newFile(s.String(), handle, growingMapBytes)}
-	s.file.Store(new(segment.File(o.file)))
-	return o, nil
+	return &Open{Shard: s, Begun: time.Now(), label: label, file: created}, nil
 }
 
 // BeginScratch makes an open shard that is only on its way to another place. It lies in
@@ -69,7 +59,7 @@ func BeginScratch(label Label) (*Open, error) {
 	if err != nil {
 		return nil, err
 	}
-	o, err := In(temporary).begin(label)
+	o, err := In(temporary).Begin(label)
 	if err == nil {
 		o.scratch = true
 	}
@@ -98,7 +88,6 @@ func (o *Open) Put(segments []*segment.Segment) (entries []*Entry, err error) {
 	if err := o.db.Update(func(tx *bolt.Tx) error { return o.put(tx, segments) }); err != nil {
 		return nil, err
 	}
-	o.Segments += len(segments)
 	err = o.db.View(func(tx *bolt.Tx) error {
 		o.Bytes = tx.Size()
 		for _, s := range segments {
@@ -106,11 +95,12 @@ func (o *Open) Put(segments []*segment.Segment) (entries []*Entry, err error) {
 		}
 		return nil
 	})
+	o.Entries = append(o.Entries, entries...)
 	return entries, err
 }
 
 func (o *Open) openBolt(first []*segment.Segment) (err error) {
-	if o.Segments > 0 {
+	if len(o.Entries) > 0 {
 		return failure.Damaged("an earlier commit to it failed")
 	}
 	options := &bolt.Options{Timeout: time.Second, NoSync: o.scratch, NoGrowSync: o.scratch}
@@ -124,14 +114,14 @@ func (o *Open) openBolt(first []*segment.Segment) (err error) {
 	}
 	o.db, err = bolt.Open(o.String(), 0, options)
 	if o.scratch {
-		err = errors.Join(err, os.Remove(o.String()))
+		return errors.Join(err, os.Remove(o.String()))
 	}
-	return err
+	return errors.Join(err, place.SyncFolder(o.files.place.String()))
 }
 
 func (o *Open) put(tx *bolt.Tx, segments []*segment.Segment) error {
 	o.db.AllocSize = int(max(tx.Size()/4, 32<<10)) // bbolt's own 16 MiB would dwarf a small database
-	if o.Segments == 0 {
+	if len(o.Entries) == 0 {
 		meta, err := tx.CreateBucket([]byte(metaBucket))
 		if err != nil {
 			return err

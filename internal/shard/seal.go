@@ -36,6 +36,7 @@ type Listing struct {
 	Shard   *Shard
 	Label   Label
 	Entries []*Entry
+	Walked  // if it is not sealed
 }
 
 func (s *Shard) listing(listed contents) (Listing, error) {

@@ -115,12 +115,12 @@ func TestEveryPageDamagedInTurn(t *testing.T) {
 		for kind, harm := range harms {
 			t.Run(fmt.Sprintf("page %d harm %d", at/size, kind), func(t *testing.T) {
 				must(t, os.WriteFile(path, harm(slices.Clone(sound), at), 0o644))
-				listing, walked, err := open.files.Walk(open.Name)
+				listing, err := open.files.Walk(open.Name)
 				if errors.Is(err, failure.ErrDamaged) {
 					return
 				}
 				must(t, err)
-				if len(listing.Entries) < len(segments) && walked.Flaw == nil && !walked.Torn {
+				if len(listing.Entries) < len(segments) && listing.Flaw == nil && !listing.Torn {
 					t.Fatalf("%d segments vanished without a flaw", len(segments)-len(listing.Entries))
 				}
 				right := countRight(t, listing, segments)
@@ -151,9 +151,9 @@ func TestPagesThatLoopOrAreWronglyFree(t *testing.T) {
 			}
 		}
 		must(t, os.WriteFile(open.String(), content, 0o644))
-		listing, walked, err := open.files.Walk(open.Name)
-		if err != nil || !errors.Is(walked.Flaw, failure.ErrDamaged) || countRight(t, listing, segments) == 0 {
-			t.Errorf("page kind %d: got %v, %+v and %d segments", kind, err, walked, len(listing.Entries))
+		listing, err := open.files.Walk(open.Name)
+		if err != nil || !errors.Is(listing.Flaw, failure.ErrDamaged) || countRight(t, listing, segments) == 0 {
+			t.Errorf("page kind %d: got %v, %+v and %d segments", kind, err, listing.Walked, len(listing.Entries))
 		}
 	}
 }

@@ -97,18 +97,19 @@ func walkShard(handle *os.File) (listed contents, walked Walked, err error) {
 }
 
 // Walk lists an unsealed shard in a directory.
-func (f *Files) Walk(name string) (Listing, Walked, error) {
+func (f *Files) Walk(name string) (Listing, error) {
 	s := &Shard{Name: name, Unsealed: true, files: f}
 	handle, err := openShared(s.String(), os.O_RDONLY)
 	if err != nil {
-		return Listing{}, Walked{}, s.blame(err)
+		return Listing{}, s.blame(err)
 	}
 	defer handle.Close() //nolint:errcheck // only read
 	listed, walked, err := walkShard(handle)
 	if err != nil {
-		return Listing{}, Walked{}, s.blame(err)
+		return Listing{}, s.blame(err)
 	}
 	s.Bytes = walked.End
 	listing, err := s.listing(listed)
-	return listing, walked, err
+	listing.Walked = walked
+	return listing, err
 }

@@ -16,7 +16,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/failure"
-	"github.com/chomp-cluster/chomp/internal/publish"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
@@ -65,7 +64,7 @@ func Run(ctx context.Context, setup *search.Setup, options Options) (err error) 
 	config.Cluster, config.NoCollect, config.Shards = setup.Request.Cluster, setup.Request.NoCollect, setup.Request.Shards
 
 	// The socket lets this user's other processes ask the search. It goes on even if they cannot.
-	claim := catalog.Options{TakeOver: setup.Request.TakeOver, Log: options.Log}
+	claim := catalog.Options{Store: setup.Request.Store, TakeOver: setup.Request.TakeOver, Log: options.Log}
 	if setup.Done < setup.Plan.Ranks().Hi {
 		claim.Runs = []catalog.Run{config.Stopwatch.Run(0)}
 	}
@@ -77,11 +76,14 @@ func Run(ctx context.Context, setup *search.Setup, options Options) (err error) 
 		defer rpc.RemoveSocket(claim.Socket)
 		defer socket.Close() //nolint:errcheck // its server may have closed it
 	}
-	config.Results, err = claimDatabase(ctx, setup, claim)
+	config.Results, err = catalog.Claim(ctx, setup.Request.Path, setup.Identity, claim)
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, config.Results.Leave()) }()
+	if err := config.Results.Publish(); err != nil { // so that readers see a widening begin
+		return err
+	}
 	c, err := coordinator.New(config)
 	if err != nil {
 		return err
@@ -115,20 +117,6 @@ func (o Options) readOff(ctx context.Context, setup *search.Setup) error {
 		return err
 	}
 	return o.finish(db, 0)
-}
-
-// claimDatabase also publishes the board and the plan, so that readers see a widening begin.
-func claimDatabase(ctx context.Context, setup *search.Setup, options catalog.Options) (results *catalog.Writer, err error) {
-	if options.Store = setup.Request.Store; options.Store != "" {
-		return publish.ClaimStore(ctx, setup, options)
-	}
-	results, err = catalog.Claim(ctx, setup.Request.Path, setup.Identity, options)
-	if err != nil {
-		return nil, err
-	} else if err := results.PublishUnlessAdopting(); err != nil {
-		return nil, errors.Join(err, results.Leave())
-	}
-	return results, nil
 }
 
 // followOwnWorker lets the coordinator outlive ctx, until the worker has saved the blocks in hand.
