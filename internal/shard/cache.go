@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/segment"
 )
 
@@ -65,12 +65,9 @@ func (c *Cache) Add(ctx context.Context, s *segment.Segment) (*segment.Segment, 
 		c.dropOldest()
 	}
 	if len(c.files) == 0 || c.files[len(c.files)-1].size >= fileBytes {
-		created, err := createFile(filepath.Join(c.dir, NewOpenName()))
-		if err != nil {
+		if err := c.addFile(); err != nil {
 			return nil, err
 		}
-		_ = os.Remove(created.path) // or else the next writer does
-		c.files = append(c.files, &cacheFile{file: created})
 	}
 	f := c.files[len(c.files)-1]
 	if _, err := f.handle.WriteAt(s.Encoded(), int64(f.size)); err != nil {
@@ -88,6 +85,20 @@ func (c *Cache) Add(ctx context.Context, s *segment.Segment) (*segment.Segment, 
 	}
 	c.byRank.Set(s.Range, kept)
 	return kept, nil
+}
+
+func (c *Cache) addFile() error {
+	dir, err := place.Open(c.dir)
+	if err != nil {
+		return err
+	}
+	created, err := createFile(placeFile{dir, NewOpenName()})
+	if err != nil {
+		return err
+	}
+	c.files = append(c.files, &cacheFile{file: created})
+	_ = os.Remove(created.String()) // or else the next writer does
+	return nil
 }
 
 // dropOldest leaves the closing to the garbage collector, since a block may be reading it.

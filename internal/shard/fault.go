@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"path/filepath"
 	"strings"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
@@ -61,7 +60,3 @@ func Blame(address, name string, err error) error {
 }
 
 func (s *Shard) blame(err error) error { return Blame(s.files.place.String(), s.Name, err) }
-
-func blamePath(path string, err error) error {
-	return Blame(filepath.Dir(path), filepath.Base(path), err)
-}

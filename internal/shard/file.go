@@ -16,63 +16,50 @@ const growingMapBytes = min(1<<32, math.MaxInt/4)
 // pages and takes a lock. The garbage collector closes it, since a segment may be in
 // use long after its shard has been replaced.
 type file struct {
-	path   string
+	placeFile
 	handle *os.File // nil if all of the file is mapped
 	mapped []byte   // may be nil
 }
 
-func newFile(path string, handle *os.File, mapBytes int64) *file {
-	f := &file{path: path, handle: handle, mapped: mapFile(handle, int(min(mapBytes, math.MaxInt/4)))}
-	if f.mapped != nil {
-		runtime.AddCleanup(f, unmap, f.mapped)
-	}
-	return f
-}
-
-// createFile makes one that will grow.
-func createFile(path string) (*file, error) {
-	handle, err := openShared(path, os.O_RDWR|os.O_CREATE|os.O_EXCL)
+func openFile(named placeFile, flag int, mapBytes int64) (*file, error) {
+	handle, err := openShared(named.String(), flag)
 	if err != nil {
 		return nil, err
 	}
-	return newFile(path, handle, growingMapBytes), nil
+	f := &file{named, handle, mapFile(handle, int(min(mapBytes, math.MaxInt/4)))}
+	if f.mapped != nil {
+		runtime.AddCleanup(f, unmap, f.mapped)
+	}
+	return f, nil
 }
 
-// openFile keeps no handle beside a map, since a database may have more shards than a
+// createFile makes one that will grow.
+func createFile(named placeFile) (*file, error) {
+	return openFile(named, os.O_RDWR|os.O_CREATE|os.O_EXCL, growingMapBytes)
+}
+
+// openWhole keeps no handle beside a map, since a database may have more shards than a
 // process may have handles.
-func openFile(path string, size int64) (*file, error) {
-	handle, err := openShared(path, os.O_RDONLY)
-	if err != nil {
-		return nil, blamePath(path, err)
+func openWhole(named placeFile, size int64) (*file, error) {
+	f, err := openFile(named, os.O_RDONLY, size)
+	if err == nil && int64(len(f.mapped)) == size {
+		err, f.handle = f.handle.Close(), nil
 	}
-	f := newFile(path, handle, size)
-	if int64(len(f.mapped)) < size {
-		return f, nil
-	}
-	f.handle = nil
-	return f, handle.Close()
+	return f, err
 }
-
-func (f *file) String() string { return f.path }
 
 // Mapped implements segment.Mapped.
 func (f *file) Mapped() []byte { return f.mapped }
 
 // ReadAt implements segment.File.
-func (f *file) ReadAt(_ context.Context, p []byte, offset int64) (err error) {
+func (f *file) ReadAt(ctx context.Context, p []byte, offset int64) error {
 	if f.copyMapped(p, offset) {
 		return nil
+	} else if f.handle == nil {
+		return f.placeFile.ReadAt(ctx, p, offset)
 	}
-	handle := f.handle
-	if handle == nil {
-		handle, err = os.Open(f.path)
-		if err != nil {
-			return blamePath(f.path, err)
-		}
-		defer handle.Close() //nolint:errcheck // only read
-	}
-	_, err = handle.ReadAt(p, offset)
-	return blamePath(f.path, err)
+	_, err := f.handle.ReadAt(p, offset)
+	return Blame(f.place.String(), f.name, err)
 }
 
 // copyMapped fails at a memory fault, whose cause a plain read then gives.

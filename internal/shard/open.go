@@ -43,7 +43,7 @@ type Open struct {
 // Begin makes an open shard in a directory.
 func (f *Files) Begin(label Label) (*Open, error) {
 	s := &Shard{Name: NewOpenName(), Stamp: label.Stamp, Unsealed: true, files: f}
-	created, err := createFile(s.String())
+	created, err := createFile(s.direct())
 	if err != nil {
 		return nil, writeError(s.String(), err)
 	}

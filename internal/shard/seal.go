@@ -61,7 +61,7 @@ func (f *Files) Seal(ctx context.Context, name string) (Listing, error) {
 	if err != nil {
 		return Listing{}, s.blame(err)
 	}
-	listed, size, err := seal(ctx, &file{path: path, handle: handle})
+	listed, size, err := seal(ctx, &file{placeFile: s.direct(), handle: handle})
 	if err == nil {
 		err = handle.Sync()
 	}

@@ -86,11 +86,7 @@ func (e *Entry) Find(ctx context.Context, _ uint64) (*segment.Segment, error) {
 	if opened := e.Opened(); opened != nil {
 		return opened, nil
 	}
-	file, err := e.Shard.open()
-	if err != nil {
-		return nil, err
-	}
-	opened, err := segment.Open(ctx, file, e.Offset, e.Info)
+	opened, err := segment.Open(ctx, e.Shard.open(), e.Offset, e.Info)
 	if err == nil {
 		e.opened.Store(opened)
 	}
@@ -130,20 +126,18 @@ func (f *Files) Shard(name string, bytes int64, stamp int) *Shard {
 func (s *Shard) direct() placeFile { return placeFile{s.files.place, s.Name} }
 
 // open returns the file to look segments up in: mapped if it is here, and else cached.
-func (s *Shard) open() (segment.File, error) {
+func (s *Shard) open() segment.File {
 	if opened := s.file.Load(); opened != nil {
-		return *opened, nil
+		return *opened
 	}
 	var file segment.File
-	if !place.IsRemote(s.files.place.String()) {
-		mapped, err := openFile(s.String(), s.Bytes)
-		if err != nil {
-			return nil, err
-		}
+	if place.IsRemote(s.files.place.String()) {
+		file = s.files.extents.cache(s.direct(), s.Bytes)
+	} else if mapped, err := openWhole(s.direct(), s.Bytes); err == nil {
 		file = mapped
 	} else {
-		file = s.files.extents.cache(s.direct(), s.Bytes)
+		return s.direct() // the place tells a file that is missing from a directory that is away
 	}
 	s.file.CompareAndSwap(nil, &file)
-	return *s.file.Load(), nil
+	return *s.file.Load()
 }

@@ -227,3 +227,15 @@ func TestAFailedReadIsNoDamage(t *testing.T) {
 		}
 	}
 }
+
+func TestAShardInADirectoryThatIsAwayIsNoDamage(t *testing.T) {
+	open, _ := filled(t, 4)
+	sealed := chomptest.Value(chomptest.Value(open.Seal(t.Context())).Shard.List(t.Context()))
+	dir := open.files.place.String()
+	if err := os.Rename(dir, dir+"-away"); err != nil {
+		t.Skip("a directory with an open file cannot be moved here")
+	}
+	if _, err := sealed.Entries[0].Find(t.Context(), 0); !errors.Is(err, place.ErrVanished) || errors.Is(err, failure.ErrDamaged) {
+		t.Error(err)
+	}
+}
