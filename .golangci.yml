@@ -146,19 +146,11 @@ linters:
         machine:
           list-mode: strict
           files: ["**/internal/machine/**", "!$test"]
-          allow: [$gostd, *gopsutil, golang.org/x/sys, github.com/opencontainers/cgroups, github.com/prometheus/procfs]
+          allow: [$gostd, *gopsutil, *catalog, golang.org/x/sys, github.com/opencontainers/cgroups, github.com/prometheus/procfs]
         cost:
           list-mode: strict
           files: ["**/internal/cost/**", "!$test"]
           allow: [$gostd, *humanize, *failure, *lattice, *segment, *notation, *compute, *sieve]
-        search:
-          list-mode: strict
-          files: ["**/internal/search/**", "!$test"]
-          allow: [
-            $gostd, *humanize, *x-sync, *gopsutil, *failure, *lattice, *segment, *place, *record, *shard, *catalog, *query, *notation, *compute,
-            &machine github.com/chomp-cluster/chomp/internal/machine,
-            &cost github.com/chomp-cluster/chomp/internal/cost,
-          ]
         web:
           list-mode: strict
           files: ["**/internal/web/**", "!$test"]
@@ -175,41 +167,42 @@ linters:
           files: ["**/coordinator/*.go", "!$test"]
           allow: [
             $gostd, *humanize, *x-sync, *grpc, *protobuf, *prometheus, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc,
-            *proto, *machine, *cost, *rangecache, *record, *catalog,
-            &search github.com/chomp-cluster/chomp/internal/search,
+            *proto, *rangecache, *record, *catalog,
+            &machine github.com/chomp-cluster/chomp/internal/machine,
+            &cost github.com/chomp-cluster/chomp/internal/cost,
             github.com/chomp-cluster/chomp/coordinator/internal,
           ]
         worker:
           list-mode: strict
           files: ["**/worker/*.go", "!$test"]
           allow: [
-            $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc, *search,
+            $gostd, *humanize, *x-sync, *grpc, *protobuf, *failure, *lattice, *segment, *place, *shard, *query, *notation, *rpc,
             *proto, *compute, *machine, *rangecache, *record, *catalog,
           ]
         check:
           list-mode: strict
           files: ["**/internal/check/*.go", "!$test"]
           allow: [
-            $gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute, *search,
+            $gostd, *humanize, *x-sync, *failure, *lattice, *segment, *place, *shard, *query, *notation, *compute,
             *machine, *cost, *record, *catalog,
             &check github.com/chomp-cluster/chomp/internal/check,
+          ]
+        search:
+          list-mode: strict
+          files: ["**/internal/search/**", "!$test"]
+          allow: [
+            $gostd, *humanize, *grpc, *failure, *lattice, *place, *record, *catalog, *query, *notation, *rpc, *machine, *cost, *check,
+            github.com/chomp-cluster/chomp/coordinator$,
+            github.com/chomp-cluster/chomp/worker$,
           ]
         publish:
           list-mode: strict
           files: ["**/internal/publish/**", "!$test"]
           allow: [
-            $gostd, *humanize, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *search, *cost, *record, *notation, *page,
+            $gostd, *humanize, *failure, *lattice, *segment, *place, *shard, *catalog, *query, *cost, *record, *notation, *page,
+            &search github.com/chomp-cluster/chomp/internal/search,
             github.com/chomp-cluster/chomp/internal/referee,
             github.com/chomp-cluster/chomp/internal/text/listing,
-          ]
-        solve:
-          list-mode: strict
-          files: ["**/internal/solve/**", "!$test"]
-          allow: [
-            $gostd, *grpc, *failure, *catalog, *query, *rpc, *search, *check,
-            github.com/chomp-cluster/chomp/internal/publish,
-            github.com/chomp-cluster/chomp/coordinator$,
-            github.com/chomp-cluster/chomp/worker$,
           ]
         hunt:
           list-mode: strict
@@ -217,7 +210,6 @@ linters:
           allow: [
             $gostd, *humanize, *failure, *lattice, *place, *catalog, *query, *notation, *search, *machine, *cost,
             github.com/gofrs/flock,
-            github.com/chomp-cluster/chomp/internal/solve,
           ]
         chomptest:
           list-mode: strict
@@ -260,7 +252,6 @@ linters:
             - "!**/internal/segment/**"
             - "!**/internal/shard/**"
             - "!**/internal/sieve/**"
-            - "!**/internal/solve/**"
             - "!**/internal/text/**"
             - "!**/internal/web/**"
             - "!**/proto/chomp/**"

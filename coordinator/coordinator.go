@@ -21,10 +21,10 @@ import (
 	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/cost"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rangecache"
 	"github.com/chomp-cluster/chomp/internal/rpc"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
@@ -54,7 +54,7 @@ type Config struct {
 	// Shards, if not 0, is about how many the results are to be sealed in.
 	Shards int
 	// Stopwatch times this run.
-	Stopwatch *search.Stopwatch
+	Stopwatch *machine.Stopwatch
 	// CheckAdopted holds a sample of a finished search against the rules, and describes any breach.
 	CheckAdopted func(context.Context, *lattice.Box, segment.Finder) (breach string, err error)
 	// Cluster says that the workers are other processes.

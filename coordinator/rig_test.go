@@ -23,6 +23,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/chomptest/known"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
@@ -72,7 +73,7 @@ func (r *rig) start() {
 	results, err := catalog.Claim(r.t.Context(), r.path, setup.Identity, catalog.Options{})
 	must(r.t, err)
 	r.config.Results, r.config.Choice, r.config.Log = results, setup.Choice, slog.New(slog.NewTextHandler(&r.log, nil))
-	r.config.Cluster, r.config.Stopwatch, r.config.CheckAdopted = true, search.StartStopwatch(), check.Breach
+	r.config.Cluster, r.config.Stopwatch, r.config.CheckAdopted = true, machine.StartStopwatch(), check.Breach
 	c, err := coordinator.New(r.config)
 	must(r.t, err)
 	server := rpc.NewServer(nil, grpc.StreamInterceptor(func(service any, stream grpc.ServerStream, _ *grpc.StreamServerInfo, handle grpc.StreamHandler) error {

@@ -58,7 +58,7 @@ func scheduleAll(ctx context.Context, setup *search.Setup, workers int) error {
 	if err != nil {
 		return err
 	}
-	c, err := coordinator.New(coordinator.Config{Results: results, Choice: setup.Choice, Cluster: true, NoCollect: true, Stopwatch: search.StartStopwatch(), Log: slog.New(slog.DiscardHandler)})
+	c, err := coordinator.New(coordinator.Config{Results: results, Choice: setup.Choice, Cluster: true, NoCollect: true, Stopwatch: machine.StartStopwatch(), Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/internal/web"
 )
 
@@ -93,10 +92,10 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 		return err
 	}
 	log := f.log.logger(cmd)
-	options := solve.Options{Log: log, Cluster: f.config, Stay: f.stay, Finish: resultPrinter(cmd, setup, 0, began)}
+	options := search.Options{Log: log, Cluster: f.config, Stay: f.stay, Finish: resultPrinter(cmd, setup, 0, began)}
 	if setup.Solved && !f.stay {
 		announce(cmd, setup)
-		return solve.Run(cmd.Context(), setup, options)
+		return search.Run(cmd.Context(), setup, options)
 	}
 
 	secret, err = secret.OrOwn() // for gRPC alone: the page asks only for a token that was given
@@ -120,5 +119,5 @@ func (f *coordinatorFlags) run(cmd *cobra.Command, request search.Request) error
 	options.Watch = func(status func() query.Status) (stop func()) {
 		return progress.Every(func() { log.Info(progress.Line(status())) })
 	}
-	return explainInterruption(cmd, setup.Request, solve.Run(cmd.Context(), setup, options))
+	return explainInterruption(cmd, setup.Request, search.Run(cmd.Context(), setup, options))
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/solve"
+	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/store"
 )
 
@@ -79,7 +79,7 @@ func TestAFileThatFailsUnderASearchEndsItWithItsName(t *testing.T) {
 
 // holdsBolt tells an open shard that has results from one that is being begun.
 func holdsBolt(t *testing.T, path string) bool {
-	return bytes.Count(chomptest.Value(os.ReadFile(path)), []byte(solve.WorkerName)) > 1 && !t.Failed()
+	return bytes.Count(chomptest.Value(os.ReadFile(path)), []byte(search.WorkerName)) > 1 && !t.Failed()
 }
 
 func TestNoRepairIsAdvisedForADirectoryThatIsGone(t *testing.T) {

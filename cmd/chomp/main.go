@@ -12,14 +12,13 @@ import (
 	"strings"
 	"syscall"
 
-	_ "github.com/chomp-cluster/chomp/internal/place/s3" // s3:// places
-	"github.com/chomp-cluster/chomp/internal/search"
-
 	"github.com/chomp-cluster/chomp/internal/failure"
+	"github.com/chomp-cluster/chomp/internal/machine"
+	_ "github.com/chomp-cluster/chomp/internal/place/s3" // s3:// places
 )
 
 func main() {
-	search.Version = buildVersion()
+	machine.Version = buildVersion()
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal asks for an orderly stop; a second one ends the process.
 	context.AfterFunc(ctx, stop)

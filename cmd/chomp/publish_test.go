@@ -311,6 +311,10 @@ func TestPublishedStoreIsWidenedAndKeepsItsRuns(t *testing.T) {
 		t.Errorf("got runs %+v, and then %+v", before, runs)
 	}
 	run(t, "verify", "--full", "--db", store).expect(t, 0, known.Totals(8, 10).Digest)
+	openings := run(t, "openings", "--db", store, "--format", "csv").stdout
+	if readme := textOf(store, "README.md"); !strings.Contains(readme, known.Totals(8, 10).Digest) || textOf(store, "openings.csv") != openings {
+		t.Errorf("the README or the openings are still those of 8x8: %s", readme)
+	}
 }
 
 func TestS3HoldsSearchesAndPublications(t *testing.T) {

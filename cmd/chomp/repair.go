@@ -17,7 +17,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -122,7 +121,7 @@ func finishRepair(cmd *cobra.Command, request search.Request, result check.Repai
 	}
 	options := localOptions(cmd)
 	options.Finish = resultPrinter(cmd, setup, result.Computed, began)
-	err = solve.Run(cmd.Context(), setup, options)
+	err = search.Run(cmd.Context(), setup, options)
 	if exitCode(err) == exitInterrupted {
 		return failure.Interrupted("interrupted, with the files mended and progress saved; to resume, run the same chomp repair again")
 	}

@@ -160,7 +160,9 @@ func TestASolveInProgressRefusesASecond(t *testing.T) {
 	db := newPath(t)
 	first := startSlowSolve(t, db)
 	freezeAt(t, first, db, 10)
-	run(t, "solve", slowBoard, "--db", db).expect(t, 1, "in use")
+	if second := run(t, "solve", slowBoard, "--db", db).expect(t, 1, "in use"); strings.Count(second.stderr, "\n") != 1 {
+		t.Errorf("it said more than its refusal: %v", second)
+	}
 	first.signal(syscall.SIGCONT)
 	if got := knownResult(t, first.wait()); got.BlocksComputed != got.Blocks {
 		t.Errorf("computed %d of %d blocks", got.BlocksComputed, got.Blocks)

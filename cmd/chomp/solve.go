@@ -13,9 +13,9 @@ import (
 	"github.com/chomp-cluster/chomp/cmd/chomp/internal/progress"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/publish"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -54,10 +54,10 @@ position of at most N cells.`,
 			if err != nil {
 				return err
 			}
-			announce(cmd, setup)
 			options := localOptions(cmd)
+			options.Announce = func() { announce(cmd, setup) }
 			options.Finish = resultPrinter(cmd, setup, 0, began)
-			return explainInterruption(cmd, setup.Request, solve.Run(cmd.Context(), setup, options))
+			return explainInterruption(cmd, setup.Request, search.Run(cmd.Context(), setup, options))
 		},
 	}
 	flags.register(cmd)
@@ -66,8 +66,8 @@ position of at most N cells.`,
 }
 
 // localOptions shows a local search's progress, and only its warnings.
-func localOptions(cmd *cobra.Command) solve.Options {
-	return solve.Options{
+func localOptions(cmd *cobra.Command) search.Options {
+	return search.Options{
 		Log:   slog.New(slog.NewTextHandler(cmd.ErrOrStderr(), &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Watch: func(status func() query.Status) func() { return progress.Watch(cmd.ErrOrStderr(), status) },
 	}
@@ -91,6 +91,12 @@ func announce(cmd *cobra.Command, setup *search.Setup) {
 // resultPrinter returns the end of a search, before which so many blocks were computed.
 func resultPrinter(cmd *cobra.Command, setup *search.Setup, before uint64, began time.Time) func(*query.Engine, uint64) error {
 	return func(db *query.Engine, computed uint64) error {
+		if !setup.Solved || before > 0 {
+			address := cmp.Or(setup.Request.Store, setup.Request.Path)
+			if err := publish.Refresh(cmd.Context(), address, observer(cmd).Note); err != nil {
+				notify(cmd, "warning: the files that describe %s are out of date (%v): publish it onto itself", failure.Printable(address), err)
+			}
+		}
 		return printResult(cmd, setup, db, before+computed, began)
 	}
 }

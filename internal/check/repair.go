@@ -16,7 +16,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
-	"github.com/chomp-cluster/chomp/internal/search"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
@@ -85,7 +84,7 @@ func Repair(ctx context.Context, path string, options RepairOptions) (result Rep
 	defer func() { err = errors.Join(err, db.Close()) }()
 	result.RecordsLost = report.db.LacksRecords()
 	m := &mender{RepairOptions: options, db: db, disputed: db.Dispute() != "", result: &result, doubted: map[lattice.Range]segment.Info{}}
-	m.stopwatch = search.StartStopwatch()
+	m.stopwatch = machine.StartStopwatch()
 	m.Recompute = m.Recompute || m.disputed
 	if err := db.Salvage(ctx, report.db.Faults()...); err != nil {
 		return result, err
@@ -129,7 +128,7 @@ func (m *mender) mend(ctx context.Context) (err error) {
 type mender struct {
 	RepairOptions
 	db        *catalog.Writer
-	stopwatch *search.Stopwatch
+	stopwatch *machine.Stopwatch
 	disputed  bool
 	abandoned []lattice.Range // lost, with sources that are not here
 	box       *lattice.Box

@@ -6,14 +6,13 @@ import (
 	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 )
 
 func BenchmarkTiers(b *testing.B) {
 	path := b.TempDir()
 	setup, err := search.Prepare(b.Context(), search.Request{Board: lattice.Board{Rows: 16, Cols: 16}, Path: path})
 	if err == nil {
-		err = solve.Run(b.Context(), setup, solve.Options{})
+		err = search.Run(b.Context(), setup, search.Options{})
 	}
 	if err != nil {
 		b.Fatal(err)

@@ -16,7 +16,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/machine"
 	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
@@ -29,7 +28,7 @@ type Config struct {
 	Keep bool
 	// Database, if not nil, spares the hunt the boxes that it has solved.
 	Database query.Database
-	Local    solve.Options
+	Local    search.Options
 	// Notify, if not nil, is given lines of progress.
 	Notify func(format string, args ...any)
 }
@@ -165,7 +164,7 @@ func (h *hunt) solve(ctx context.Context, box lattice.Board) error {
 		r, err = recordOf(ctx, db, box)
 		return err
 	}
-	if err := solve.Run(ctx, setup, options); err != nil {
+	if err := search.Run(ctx, setup, options); err != nil {
 		return err
 	}
 	if err := h.learn(setup.Request.Path, r.Openings...); err != nil {

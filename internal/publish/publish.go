@@ -1,5 +1,5 @@
-// Package publish copies results from one database to another. Nothing is vouched for,
-// and no original deleted, until its copy has been read back whole.
+// Package publish copies results from one database to another. Nothing is vouched for
+// until its copy has been read back whole.
 package publish
 
 import (
@@ -58,10 +58,12 @@ func (p Publication) Publish(ctx context.Context) (setup *search.Setup, copied u
 	copied, err = p.copyDatabase(ctx, plan, identity, earlier)
 	if err != nil {
 		return nil, 0, err
-	} else if err := p.accompany(ctx, to); err != nil {
+	}
+	companions, err := accompany(ctx, to, p.Note)
+	if err != nil {
 		return nil, 0, err
 	}
-	return setup, copied, p.checkFileSizes(ctx, to)
+	return setup, copied, p.checkFileSizes(ctx, to, companions)
 }
 
 // copyDatabase returns how many blocks it copied. earlier may be nil.

@@ -66,14 +66,13 @@ func (p Publication) isOversize(bytes int64) bool {
 }
 
 // checkFileSizes catches the files that cannot be split, such as the index.
-func (p Publication) checkFileSizes(ctx context.Context, to place.Place) error {
+func (p Publication) checkFileSizes(ctx context.Context, to place.Place, companions map[string][]byte) error {
 	if p.MaxFileBytes == 0 {
 		return nil
 	}
 	files, err := to.List(ctx, "")
 	for _, file := range files {
-		isCompanion := slices.ContainsFunc(companions, func(c companion) bool { return c.name == file.Name })
-		if p.isOversize(file.Size) && (isCompanion || catalog.IsOurs(file.Name)) {
+		if p.isOversize(file.Size) && (companions[file.Name] != nil || catalog.IsOurs(file.Name)) {
 			return failure.Input("the copy is whole, but %s has %s, which is over --max-file-size, and it cannot be split",
 				place.Join(to.String(), file.Name), humanize.Bytes(uint64(file.Size)))
 		}

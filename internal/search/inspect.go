@@ -22,11 +22,11 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.Found = cmp.Or(own, stored)
+	s.found = cmp.Or(own, stored)
 	moves := own != nil && r.Store != ""
-	if s.Found != nil {
-		s.Identity = s.Found.Identity()
-		err = s.Found.Damage() // a move mends the store from the directory
+	if s.found != nil {
+		s.Identity = s.found.Identity()
+		err = s.found.Damage() // a move mends the store from the directory
 	}
 	if err == nil && moves && stored != nil {
 		err = s.Identity.RefuseAnother(r.Store, stored.Identity())
@@ -40,10 +40,10 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 		return nil, failure.Input("%s %w: give a board, such as 8x10", cmp.Or(r.Store, r.Path), catalog.ErrNoDatabase)
 	}
 	box, err := r.BoxWithin(cmp.Or(s.Identity.Board, r.Board.Wide()))
-	if err != nil || s.Found == nil {
+	if err != nil || s.found == nil {
 		return box, err
 	}
-	s.Done = s.Found.Count(box.Ranks())
+	s.Done = s.found.Count(box.Ranks())
 	if stored != nil {
 		s.Done = max(s.Done, stored.Count(box.Ranks()))
 	}
@@ -53,11 +53,11 @@ func (s *Setup) inspect(ctx context.Context) (*lattice.Box, error) {
 
 // needsFinishing reports whether a search was killed after its last block.
 func (s *Setup) needsFinishing(box *lattice.Box) bool {
-	if s.Found.Writing().State != catalog.NoWriter {
+	if s.found.Writing().State != catalog.NoWriter {
 		return false
 	}
 	hasLeftovers := s.Request.Store != "" && catalog.HasLeftovers(s.Request.Path)
-	return hasLeftovers || s.Found.Unpublished() && box.Board == s.Identity.Board
+	return hasLeftovers || s.found.Unpublished() && box.Board == s.Identity.Board
 }
 
 // databases returns the directory's own and the store's. Either may be nil.

@@ -1,4 +1,4 @@
-// Package search fits a board to a database and a machine, and reads off the result.
+// Package search fits a board to a database and a machine, solves it, and reads off the result.
 package search
 
 import (
@@ -57,10 +57,10 @@ type Setup struct {
 
 	// Identity is the one to claim the database with.
 	Identity catalog.Identity
-	// Found is the database as it was, if there was one.
-	Found *catalog.Catalog
 	// Copied means that its blocks came from another database.
 	Copied bool
+
+	found *catalog.Catalog // the database as it was, if there was one
 }
 
 // Choose plans a board, of which so many ranks are done. If the machine is too small,

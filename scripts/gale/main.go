@@ -18,7 +18,6 @@ import (
 	"github.com/chomp-cluster/chomp/internal/hunt"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/search"
-	"github.com/chomp-cluster/chomp/internal/solve"
 	"github.com/chomp-cluster/chomp/store"
 )
 
@@ -104,7 +103,7 @@ func openingsOf(ctx context.Context, board lattice.Board, path string) ([]store.
 	if err != nil {
 		return nil, err
 	}
-	if err := solve.Run(ctx, setup, solve.Options{}); err != nil {
+	if err := search.Run(ctx, setup, search.Options{}); err != nil {
 		return nil, err
 	}
 	db, err := store.Open(path)
