@@ -86,7 +86,8 @@ func OpenFolder(ctx context.Context, path, id string, log *slog.Logger) (*Folder
 }
 
 func (f *Folder) isNoWorkers() error {
-	return failure.Input("%s holds a coordinator's database, and a worker may delete what is in its --data: give it a directory of its own", f.Address())
+	const advice = "give it a directory of its own"
+	return failure.Input("%s holds a coordinator's database, and a worker may delete what is in its --data: %s", f.Address(), advice)
 }
 
 func (f *Folder) load(ctx context.Context) (err error) {

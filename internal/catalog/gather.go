@@ -89,7 +89,8 @@ func (c *Catalog) gather(ctx context.Context, read shardReader) (own []shard.Lis
 	if err != nil {
 		return nil, err
 	}
-	candidates = slices.DeleteFunc(candidates, func(e *shard.Entry) bool { return e.Hi > end || !c.log.counts(e) || c.contradictsManifest(e) })
+	isVoid := func(e *shard.Entry) bool { return e.Hi > end || !c.log.counts(e) || c.contradictsManifest(e) }
+	candidates = slices.DeleteFunc(candidates, isVoid)
 	overlapsOne := func(e *shard.Entry) bool { return c.Count(e.Range) > 0 }
 	for _, e := range widestCover(slices.DeleteFunc(slices.Clone(candidates), overlapsOne)) {
 		c.Add(e)

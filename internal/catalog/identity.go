@@ -19,19 +19,19 @@ type Identity struct {
 	CutFrom lattice.Board `json:"cut_from,omitzero"`
 }
 
-// Names returns all that the search has had.
-func (i Identity) Names() []string { return append([]string{i.Search}, i.Adopted...) }
+// names returns all that the search has had.
+func (i Identity) names() []string { return append([]string{i.Search}, i.Adopted...) }
 
 // owns reports whether a shard holds results of this search. One of format 2 may not
 // give its board.
 func (i Identity) owns(label shard.Label) bool {
-	return slices.Contains(i.Names(), label.Search) && (label.IsNone() || label.SharesRanks(i.Board))
+	return slices.Contains(i.names(), label.Search) && (label.IsNone() || label.SharesRanks(i.Board))
 }
 
 // SameSearch reports whether two identities have a name and their ranks in common.
 func (i Identity) SameSearch(other Identity) bool {
-	inCommon := func(name string) bool { return slices.Contains(other.Names(), name) }
-	return slices.ContainsFunc(i.Names(), inCommon) && i.SharesRanks(other.Board)
+	inCommon := func(name string) bool { return slices.Contains(other.names(), name) }
+	return slices.ContainsFunc(i.names(), inCommon) && i.SharesRanks(other.Board)
 }
 
 // With returns i with what an older or a foreign record adds: names, width, stamp and origin.
@@ -39,8 +39,8 @@ func (i Identity) With(other Identity) Identity {
 	if i.Search == "" {
 		return other
 	}
-	for _, name := range other.Names() {
-		if name != "" && !slices.Contains(i.Names(), name) {
+	for _, name := range other.names() {
+		if name != "" && !slices.Contains(i.names(), name) {
 			i.Adopted = append(slices.Clip(i.Adopted), name)
 		}
 	}

@@ -79,7 +79,8 @@ func (f folder) lock() (unlock func() error, err error) {
 	lock := flock.New(f.file(lockName), flock.SetFlag(os.O_CREATE|os.O_RDWR), flock.SetPermissions(0o644))
 	locked, err := lock.TryLock()
 	if err != nil {
-		return nil, fmt.Errorf("cannot lock %s (%w): a hunt needs a folder that it can write, on a filesystem with file locks", f.file(lockName), err)
+		const advice = "a hunt needs a folder that it can write, on a filesystem with file locks"
+		return nil, fmt.Errorf("cannot lock %s (%w): %s", f.file(lockName), err, advice)
 	} else if !locked {
 		return nil, fmt.Errorf("%s is in use by another hunt", f)
 	}

@@ -67,7 +67,8 @@ func Run(ctx context.Context, config Config) (openings []query.Opening, err erro
 	}
 	defer func() { err = errors.Join(err, unlock()) }()
 
-	h.Notify("hunting in %s: %d of %d boxes to solve, with %s", failure.Printable(string(h.folder)), len(left), len(all), notation.Plural(positions, "position"))
+	h.Notify("hunting in %s: %d of %d boxes to solve, with %s",
+		failure.Printable(string(h.folder)), len(left), len(all), notation.Plural(positions, "position"))
 	for _, box := range all {
 		if i := slices.Index(left, box); i >= 0 {
 			h.Notify("box %d of %d: %v", i+1, len(left), box)
@@ -148,7 +149,8 @@ func (h *hunt) checkRoom(ctx context.Context, boxes []lattice.Board) (positions 
 		disk += uint64(float64(setup.DiskBytes) * (1 - float64(setup.Done)/float64(setup.Plan.Ranks().Hi)))
 	}
 	if free := machine.FreeDisk(string(h.folder)); h.Keep && disk > free {
-		return 0, failure.Input("keeping every box needs about %s of disk, and %s is free for %s", humanize.IBytes(disk), humanize.IBytes(free), h.folder)
+		return 0, failure.Input("keeping every box needs about %s of disk, and %s is free for %s",
+			humanize.IBytes(disk), humanize.IBytes(free), h.folder)
 	}
 	return positions, nil
 }

@@ -24,14 +24,10 @@ func MemoryLimit() (bytes uint64, cause string) {
 	if stat, err := mem.VirtualMemory(); err == nil {
 		bytes = stat.Available
 	}
-	if room := roomInCgroups(); room < bytes {
-		bytes, cause = room, "its container or batch job"
-	}
-	if room := roomForAddresses(); room < bytes {
-		bytes, cause = room, "ulimit -v"
-	}
-	if room := roomForData(); room < bytes {
-		bytes, cause = room, "ulimit -d"
+	for limit, room := range roomByLimit() {
+		if room < bytes {
+			bytes, cause = room, limit
+		}
 	}
 	return bytes, cause
 }

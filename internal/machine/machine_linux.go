@@ -12,7 +12,21 @@ import (
 // commitMapBytes is what bbolt may map to commit to a shard.
 const commitMapBytes = 512 << 20
 
-func roomInCgroups() uint64 { return roomUnder("/proc/self/cgroup", "/sys/fs/cgroup") }
+// roomByLimit returns the heap that fits under each limit that is set.
+func roomByLimit() map[string]uint64 {
+	rooms := map[string]uint64{"its container or batch job": roomUnder("/proc/self/cgroup", "/sys/fs/cgroup")}
+	var taken procfs.ProcStatus
+	if self, err := procfs.Self(); err == nil {
+		taken, _ = self.NewStatus() // at worst, what the runtime has taken is left out
+	}
+	if room, isSet := roomInLimit(syscall.RLIMIT_AS, taken.VmSize); isSet {
+		rooms["ulimit -v"] = heapWithin(room - min(room/2, commitMapBytes))
+	}
+	if room, isSet := roomInLimit(syscall.RLIMIT_DATA, taken.VmData); isSet { // maps of files do not count against it
+		rooms["ulimit -d"] = heapWithin(room)
+	}
+	return rooms
+}
 
 // cgroupVersions name the files of versions 2 and 1. The page cache gives way, so it does
 // not count as used, but for shared memory, such as a worker's data on tmpfs.
@@ -47,38 +61,16 @@ func roomUnder(membership, root string) uint64 {
 	return room
 }
 
-// roomForAddresses returns the heap that fits under ulimit -v, beside the map of a commit.
-func roomForAddresses() uint64 {
-	room := roomInLimit(syscall.RLIMIT_AS, func(s procfs.ProcStatus) uint64 { return s.VmSize })
-	if room == Unknown {
-		return Unknown
-	}
-	return heapWithin(room - min(room/2, commitMapBytes))
-}
-
-// roomForData returns the heap that fits under ulimit -d, which maps of files do not count against.
-func roomForData() uint64 {
-	room := roomInLimit(syscall.RLIMIT_DATA, func(s procfs.ProcStatus) uint64 { return s.VmData })
-	if room == Unknown {
-		return Unknown
-	}
-	return heapWithin(room)
-}
-
 // heapWithin allows for Go's giving no addresses back, and reusing them imperfectly.
 func heapWithin(addresses uint64) uint64 { return addresses / 4 * 3 }
 
 // roomInLimit returns what the process has not yet taken of a limit on its addresses.
-func roomInLimit(resource int, taken func(procfs.ProcStatus) uint64) uint64 {
+func roomInLimit(resource int, taken uint64) (room uint64, isSet bool) {
 	var limit syscall.Rlimit
 	if syscall.Getrlimit(resource, &limit) != nil || limit.Cur >= Unknown {
-		return Unknown
+		return 0, false
 	}
-	room := limit.Cur
-	if self, err := procfs.Self(); err == nil {
-		status, _ := self.NewStatus() // at worst, what the runtime has taken is left out
-		room -= min(room, taken(status))
-	}
+	room = limit.Cur - min(limit.Cur, taken)
 	const runtimeGrowth = 128 << 20 // Go takes addresses up to 64 MiB at a time
-	return room - min(room/2, runtimeGrowth)
+	return room - min(room/2, runtimeGrowth), true
 }

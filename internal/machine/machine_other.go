@@ -2,8 +2,4 @@
 
 package machine
 
-func roomInCgroups() uint64 { return Unknown }
-
-func roomForAddresses() uint64 { return Unknown }
-
-func roomForData() uint64 { return Unknown }
+func roomByLimit() map[string]uint64 { return nil }

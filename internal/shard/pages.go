@@ -75,7 +75,8 @@ func readCommit(source io.ReaderAt, pageSize int) (newest commit, err error) {
 		}
 		sound++
 		if id := native.Uint64(meta[48:]); id >= newest.id {
-			newest = commit{root: native.Uint64(meta[16:]), freelist: native.Uint64(meta[32:]), pages: native.Uint64(meta[40:]), id: id, pageSize: pageSize}
+			newest = commit{id: id, pageSize: pageSize}
+			newest.root, newest.freelist, newest.pages = native.Uint64(meta[16:]), native.Uint64(meta[32:]), native.Uint64(meta[40:])
 		}
 	}
 	if sound == 0 {
@@ -129,7 +130,8 @@ func (it Item) bytes(limit uint64) []byte {
 }
 
 func walkPages(source io.ReaderAt, c commit, buckets []string, visit func(Item) error) *pageWalk {
-	w := &pageWalk{source: source, pageSize: uint64(c.pageSize), pages: c.pages, used: make([]uint64, c.pages/64+1), absent: slices.Clone(buckets), visit: visit}
+	w := &pageWalk{source: source, pageSize: uint64(c.pageSize), pages: c.pages, visit: visit}
+	w.used, w.absent = make([]uint64, c.pages/64+1), slices.Clone(buckets)
 	w.claim(0, 2)
 	w.tree(nil, c.root, nil, new([]byte))
 	w.freelist(c.freelist)
