@@ -48,7 +48,7 @@ const (
 	// bounds. More threads than that would mostly wait: on the lattice, or, with
 	// smaller blocks, on the links and the coordinator.
 	clusterSecondsPerThread = 2
-	fewestClusterThreads    = 4
+	fewestClusterThreads    = 2
 	mostClusterThreads      = 512
 )
 
@@ -95,6 +95,9 @@ func Choose(box *lattice.Box, request Resources) (Choice, error) {
 	var quickest, leanest Choice
 	for _, size := range sizes {
 		choice := fit(lattice.NewPlan(box, size), request)
+		if quickest.Plan != nil && choice.Blocks > mostBlocks {
+			break
+		}
 		if leanest.Plan == nil || choice.MemoryBytes < leanest.MemoryBytes {
 			leanest = choice
 		}

@@ -8,25 +8,30 @@ import (
 	"github.com/chomp-cluster/chomp/internal/sieve"
 )
 
-// Seconds on one core of the reference machine, a 2.6 GHz Ice Lake Xeon. They are
-// fitted to whole runs of boards from 3x100000 to 18x18, some at several block sizes.
+// Seconds on one core of the reference machine, an AMD EPYC (Zen 3, AVX2). They are
+// fitted to whole runs of boards from 3x40000 to 20x20, most at several block sizes.
 const (
-	secondsPerP        = 32e-9    // to find and encode one
-	secondsPerPosition = 0.42e-12 // the dense passes, times the square of the rows past two
-	secondsPerRead     = 0.9e-9   // to gather one stored P
+	secondsPerP        = 31.5e-9  // to find and encode one
+	secondsPerPosition = 0.27e-12 // the dense passes, times the square of the rows past two
+	secondsPerRead     = 0.82e-9  // to gather one stored P
 	secondsPerSource   = 1e-6     // to find one source's segment
-	secondsPerBlock    = 1e-3     // to lease and save one
+	secondsPerBlock    = 0.8e-3   // to lease and save one
 	secondsToStart     = 20e-3    // the process, the directory and the leaf tables
 	secondsPerLayer    = 1.5e-3   // waiting on the disk between a block and its dependants
 
+	// Each doubling of a kernel past cachedKernelBytes adds this share to the dense passes on a
+	// square. A long board's lower shadows are far smaller than its first, so it adds less there.
+	uncachedShare     = 0.25
+	cachedKernelBytes = 64 << 20
+
 	// What a chain in tiles takes in place of the first two. Its shadows are in main memory.
-	chainSecondsPerP        = 14e-9
-	chainSecondsPerPosition = 100e-12
+	chainSecondsPerP        = 35e-9
+	chainSecondsPerPosition = 57e-12
 
 	// What strips take in their place.
-	stripSecondsPerP        = 14e-9
-	stripSecondsPerPosition = 5e-12 // on four or five rows; on three, the scan skips nearly all
-	stripSecondsPerTable    = 70e-9 // of two rows
+	stripSecondsPerP        = 17e-9
+	stripSecondsPerPosition = 3.5e-12 // on four or five rows; on three, the scan skips nearly all
+	stripSecondsPerTable    = 80e-9   // of two rows
 
 	// The share of a chain's work that its lanes cannot do side by side.
 	chainSerialShare = 0.1
@@ -118,9 +123,12 @@ func Of(plan *lattice.Plan) Cost {
 	return total
 }
 
-// tileSeconds returns the time for one position of a box, apart from reads.
-func tileSeconds(box *lattice.Box) float64 {
-	return density(box)*secondsPerP + secondsPerPosition*math.Pow(float64(max(box.Rows-2, 1)), 2)
+// tileSeconds returns the time for one position, apart from reads.
+func tileSeconds(plan *lattice.Plan) float64 {
+	dense := secondsPerPosition * math.Pow(float64(max(plan.Rows-2, 1)), 2)
+	doublings := max(0, math.Log2(float64(sieve.Memory(plan.Box, plan.BlockSize))/cachedKernelBytes))
+	squareness := min(1, float64(plan.Rows)/float64(plan.Cols))
+	return density(plan.Box)*secondsPerP + dense*(1+uncachedShare*squareness*doublings)
 }
 
 // addChain costs blocks that read nothing, whatever their size.
@@ -144,7 +152,7 @@ func (c *Cost) addChain(box *lattice.Box) {
 
 // addLayers costs a sample of blocks, with what each reads.
 func (c *Cost) addLayers(plan *lattice.Plan) {
-	positions, share, perPosition := float64(plan.Positions()), density(plan.Box), tileSeconds(plan.Box)
+	positions, share, perPosition := float64(plan.Positions()), density(plan.Box), tileSeconds(plan)
 	c.threadBytes = sieve.Memory(plan.Box, plan.BlockSize) + segmentCopies*c.SegmentBytes
 	positionBytes := bytesPerPosition(plan.Box) * fileSlack
 	samples := samplesOf(plan)
