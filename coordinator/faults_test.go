@@ -3,7 +3,9 @@ package coordinator_test
 import (
 	"bytes"
 	"context"
+	"errors"
 	"io"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,8 +20,10 @@ import (
 	"github.com/chomp-cluster/chomp/internal/check"
 	"github.com/chomp-cluster/chomp/internal/chomptest"
 	"github.com/chomp-cluster/chomp/internal/chomptest/databases"
+	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/segment"
+	"github.com/chomp-cluster/chomp/internal/shard"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
 )
 
@@ -255,6 +259,24 @@ func TestAShardThatIsSpoiledOnItsWayIsSentAgain(t *testing.T) {
 		report := chomptest.Value(check.Verify(t.Context(), r.path, check.VerifyOptions{}))
 		if shards, _ := filepath.Glob(filepath.Join(r.path, "shard-*")); !spoiled || !report.OK || len(shards) != 1 {
 			t.Errorf("got %v, with %v", report, shards)
+		}
+	})
+}
+
+func TestAShardThatTheStoreShowsLateIsWaitedFor(t *testing.T) {
+	withRig(t, coordinator.Config{}, func(t *testing.T, r *rig) {
+		r.store = t.TempDir()
+		r.restart()
+		p := r.join(hello("a"))
+		result := p.finishOne()
+		name, content := shard.NewSealedName(), p.seal(result)
+		if err := p.announceShard(name, len(content)); !errors.Is(err, failure.ErrTryAgain) {
+			t.Fatalf("before the file shows: %v", err)
+		}
+		must(t, os.WriteFile(filepath.Join(r.store, name), content, 0o666))
+		must(t, p.announceShard(name, len(content)))
+		if !r.config.Results.Has(result.Info) {
+			t.Error("it was not collected")
 		}
 	})
 }

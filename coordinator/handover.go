@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"io/fs"
 
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
@@ -35,6 +36,8 @@ func (svc *service) HandOver(stream pb.Coordinator_HandOverServer) error {
 	entries, err := c.results.Contents(ctx, request.GetShard(), int64(request.GetBytes()))
 	if err == nil {
 		err = c.collect(ctx, worker, entries)
+	} else if errors.Is(err, fs.ErrNotExist) && c.results.Store() != "" { // a shared filesystem may show it late
+		err = failure.TryAgain("the coordinator does not see %s in the store yet", request.GetShard())
 	}
 	if err != nil {
 		return rpc.PutError(err)

@@ -114,13 +114,13 @@ func (c *Coordinator) takeHistory(hello *pb.Hello) error {
 // sealSizes returns the segments and the bytes at which a worker seals a shard.
 func (c *Coordinator) sealSizes() (segments, bytes uint64) {
 	// So many shards keep the last wait short, and what a lost worker takes with it small.
-	const usualShards, fewestSegments, fewestBytes = 32, 32, 4 << 20
+	const usualShards, mostShards, fewestSegments, fewestBytes = 32, 128, 32, 4 << 20
 	choice := c.config.Choice
 	if shards := uint64(c.config.Shards); shards > 0 {
 		return choice.Blocks/shards + 1, min(choice.DiskBytes/shards+fewestBytes, shard.MostBytes)
 	}
 	bytes = min(max(choice.DiskBytes/usualShards, fewestBytes), catalog.ShardBytesFor(choice.DiskBytes))
-	return max(choice.Blocks/usualShards, fewestSegments), bytes
+	return max(choice.Blocks/mostShards, fewestSegments), bytes
 }
 
 // memoryOf returns what a worker may use. On this machine, the same free memory

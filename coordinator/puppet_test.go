@@ -171,6 +171,15 @@ func (p *puppet) sendShard(content []byte) error {
 	return err
 }
 
+// announceShard is sendShard for one that is in the store.
+func (p *puppet) announceShard(name string, bytes int) error {
+	stream, err := p.client.HandOver(p.r.t.Context())
+	must(p.r.t, err)
+	_ = stream.Send(&pb.HandOverRequest{SearchId: p.search(), WorkerId: p.id, Shard: name, Bytes: uint64(bytes)})
+	_, err = stream.CloseAndRecv()
+	return rpc.Error(err)
+}
+
 func (p *puppet) handOver(s *segment.Segment) {
 	p.r.t.Helper()
 	must(p.r.t, p.sendShard(p.seal(s)))

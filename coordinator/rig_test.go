@@ -41,6 +41,7 @@ type rig struct {
 	*coordinator.Coordinator
 	t      *testing.T
 	path   string
+	store  string // "" for none
 	config coordinator.Config
 	log    logBuffer
 	close  func() // ends the coordinator, as its process would
@@ -68,9 +69,9 @@ func withRig(t *testing.T, config coordinator.Config, test func(t *testing.T, r 
 }
 
 func (r *rig) start() {
-	setup, err := search.Prepare(r.t.Context(), search.Request{Board: board, Path: r.path, BlockSize: 8000, Threads: 2, Cluster: true, NoCollect: r.config.NoCollect})
+	setup, err := search.Prepare(r.t.Context(), search.Request{Board: board, Path: r.path, Store: r.store, BlockSize: 8000, Threads: 2, Cluster: true, NoCollect: r.config.NoCollect})
 	must(r.t, err)
-	results, err := catalog.Claim(r.t.Context(), r.path, setup.Identity, catalog.Options{})
+	results, err := catalog.Claim(r.t.Context(), r.path, setup.Identity, catalog.Options{Store: r.store})
 	must(r.t, err)
 	r.config.Results, r.config.Choice, r.config.Log = results, setup.Choice, slog.New(slog.NewTextHandler(&r.log, nil))
 	r.config.Cluster, r.config.Stopwatch, r.config.CheckAdopted = true, machine.StartStopwatch(), check.Breach

@@ -13,7 +13,7 @@ declare -A address=([a]=10.77.0.1 [b]=10.77.0.2 [c]=10.77.0.3) pid
 hosts=(a b c)
 peer_port=7421
 longest_holdup_ms=15000
-# What any fault may cost: the leases in flight.
+# What any fault may cost: the leases in flight, and an open shard.
 spare_blocks=50
 
 make_network() {
@@ -79,8 +79,6 @@ note_landing() {
 allow_loss_of_c() {
 	if [[ $mode == --no-collect ]]; then
 		allowed=$((allowed + $(status_of "$db" '.workers[] | select(.name == "c") | .blocks_computed')))
-	else # its open shard
-		allowed=$((allowed + $(status_of "$db" '.blocks / 32 | ceil')))
 	fi
 }
 
