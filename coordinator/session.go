@@ -181,7 +181,8 @@ func (c *Coordinator) receive(s *session, request *pb.WorkRequest) error {
 	}
 	for _, l := range request.GetLeases() {
 		if stage, known := stages[l.GetStage()]; known {
-			c.scheduler.Report(s.Dir, scheduler.Report{ID: l.GetId(), Stage: stage, Positions: l.GetPositionsDone(), Error: failure.Printable(l.GetError())})
+			problem := failure.Printable(l.GetError())
+			c.scheduler.Report(s.Dir, scheduler.Report{ID: l.GetId(), Stage: stage, Positions: l.GetPositionsDone(), Error: problem})
 		}
 	}
 	return nil

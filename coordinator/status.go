@@ -22,7 +22,8 @@ type source struct {
 }
 
 func (s source) Segments(_ context.Context, r lattice.Range) iter.Seq2[segment.Info, error] {
-	return query.Listed(lattice.InPages(r, &s.c.mu, s.c.scheduler.Available, func(info segment.Info) (segment.Info, uint64) { return info, info.Hi }))
+	withEnd := func(info segment.Info) (segment.Info, uint64) { return info, info.Hi }
+	return query.Listed(lattice.InPages(r, &s.c.mu, s.c.scheduler.Available, withEnd))
 }
 
 func (s source) SolvedTo() uint64 {

@@ -134,7 +134,8 @@ func (w *worker) keepJoining(ctx context.Context) error {
 			return fmt.Errorf("no coordinator has answered at %s for %v: %w", w.Coordinator, w.WaitTimeout, rpc.Error(err))
 		}
 		if time.Now().After(remindAt) && ctx.Err() == nil {
-			w.Log.Info("waiting for the coordinator", "address", w.Coordinator, "reason", rpc.Error(err), "giving_up_in", (w.WaitTimeout - time.Since(lostAt)).Round(time.Second))
+			left := (w.WaitTimeout - time.Since(lostAt)).Round(time.Second)
+			w.Log.Info("waiting for the coordinator", "address", w.Coordinator, "reason", rpc.Error(err), "giving_up_in", left)
 			remindAt = time.Now().Add(remindEvery)
 		}
 		select {

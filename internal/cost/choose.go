@@ -101,7 +101,8 @@ func Choose(box *lattice.Box, request Resources) (Choice, error) {
 		if leanest.Plan == nil || choice.MemoryBytes < leanest.MemoryBytes {
 			leanest = choice
 		}
-		if choice.MemoryBytes <= request.Memory && (quickest.Plan == nil || choice.WallSeconds(choice.Threads) < quickest.WallSeconds(quickest.Threads)) {
+		isQuicker := quickest.Plan == nil || choice.WallSeconds(choice.Threads) < quickest.WallSeconds(quickest.Threads)
+		if isQuicker && choice.MemoryBytes <= request.Memory {
 			quickest = choice
 		}
 	}
@@ -111,7 +112,8 @@ func Choose(box *lattice.Box, request Resources) (Choice, error) {
 			notation.Count(leanest.Plan.BlockSize), humanize.IBytes(leanest.SegmentBytes), humanize.IBytes(segment.MaxBytes/2))
 	case quickest.Plan == nil:
 		return leanest, failure.Input("%v needs at least %s of memory (%s of up to %s positions), and has %s",
-			box.Board, humanize.IBytes(leanest.MemoryBytes), notation.Plural(leanest.Blocks, "block"), notation.Count(leanest.Plan.BlockSize), humanize.IBytes(request.Memory))
+			box.Board, humanize.IBytes(leanest.MemoryBytes), notation.Plural(leanest.Blocks, "block"),
+			notation.Count(leanest.Plan.BlockSize), humanize.IBytes(request.Memory))
 	}
 	return quickest, nil
 }

@@ -64,7 +64,8 @@ func (c Choice) On(cluster Cluster, slowness float64) ClusterCost {
 		keeper, keeperSeconds = "the coordinator's link", database/cluster.LinkSpeed
 		own = share
 	}
-	cost := ClusterCost{WorkerDiskBytes: uint64(min(disk+own, database)), Traffic: min(workers-1, trafficPerPeer*math.Sqrt(workers-1), reads) + refetched}
+	firstFetches := min(workers-1, trafficPerPeer*math.Sqrt(workers-1), reads)
+	cost := ClusterCost{WorkerDiskBytes: uint64(min(disk+own, database)), Traffic: firstFetches + refetched}
 
 	waitPerLayer := coldFetch * cost.Traffic * float64(c.SegmentBytes) / cluster.LinkSpeed
 	var longest, cubes float64

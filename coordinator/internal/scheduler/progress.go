@@ -80,7 +80,8 @@ func (s *Scheduler) Waiting() string {
 	case !slices.ContainsFunc(s.roster, func(w *worker) bool { return w.state != away }):
 		return "waiting for workers"
 	case len(absent) > 0:
-		return fmt.Sprintf("waiting up to %v for %s to come back with uncollected results", (until - s.now).Round(time.Second), strings.Join(absent, ", "))
+		left := (until - s.now).Round(time.Second)
+		return fmt.Sprintf("waiting up to %v for %s to come back with uncollected results", left, strings.Join(absent, ", "))
 	case s.now < s.pausedUntil && !s.Solved():
 		return fmt.Sprintf("waiting %v for the other workers of the earlier search", (s.pausedUntil - s.now).Round(time.Second))
 	default:

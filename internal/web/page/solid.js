@@ -71,7 +71,8 @@ function asSolid(answer) {
 /** @param {SolidAnswer | undefined} answer */
 function draw(answer) {
   const { position = [], outcome = "", winning_moves = [] } = answer ?? {};
-  const verdicts = { N: `The player to move wins, with ${plural(winning_moves.length, "winning bite")}.`, P: "The player to move loses.", "": "" };
+  const bites = plural(winning_moves.length, "winning bite");
+  const verdicts = { N: `The player to move wins, with ${bites}.`, P: "The player to move loses.", "": "" };
   say("solid-outcome", outcome);
   say("solid-verdict", verdicts[outcome]);
   find("columns", HTMLElement).replaceChildren(...position.map((heights, row) => element("tr", {}, ...heights.map((height, col) => {
