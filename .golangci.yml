@@ -109,6 +109,7 @@ linters:
             $gostd, *x-sync, *failure, *lattice, *segment, *place, *shard,
             &catalog github.com/chomp-cluster/chomp/internal/catalog,
             &query github.com/chomp-cluster/chomp/internal/query,
+            github.com/chomp-cluster/chomp/internal/check/rulecheck,
             &notation github.com/chomp-cluster/chomp/internal/text/notation,
           ]
         # Only cmd and scripts link the S3 client in.

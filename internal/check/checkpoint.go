@@ -17,6 +17,7 @@ import (
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/place"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/record"
 )
 
@@ -121,7 +122,7 @@ func checkEach[T any](ctx context.Context, c *checker, p *checkpoint, parts iter
 	advance, stopMeter := c.meter(p.tier, c.sound.Len()-p.earlier.Len())
 	defer stopMeter()
 	var checked, resumed atomic.Uint64
-	err := inParallel(ctx, c.Threads, parts, func() func(T) error {
+	err := query.InParallel(ctx, c.Threads, parts, func() func(T) error {
 		check, note := start(), c.recorder()
 		return func(part T) error {
 			ranks, clean := ranksOf(part), true

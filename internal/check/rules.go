@@ -13,16 +13,13 @@ import (
 
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
 	"github.com/chomp-cluster/chomp/internal/lattice"
+	"github.com/chomp-cluster/chomp/internal/query"
 	"github.com/chomp-cluster/chomp/internal/segment"
 	"github.com/chomp-cluster/chomp/internal/segment/isa"
 	"github.com/chomp-cluster/chomp/internal/text/notation"
 )
 
 const (
-	// pieceRanks is a thread's bits in a full check. Smaller pieces stay in the
-	// cache, and read each stored rank more often.
-	pieceRanks = 1 << 26
-
 	// A full check is timed on this many pieces, or for this long, before it starts.
 	probes    = 64
 	probeTime = time.Second
@@ -38,17 +35,6 @@ const (
 	// more in this many is then drawn from the square corner, where all do.
 	cornerShare = 8
 )
-
-// rulesOf returns the rule checks' own numbering of a board.
-func rulesOf(board lattice.Board) *rulecheck.Box {
-	switch {
-	case board.IsSolid():
-		return rulecheck.NewSolid(board.Sides)
-	case board.Cells > 0:
-		return rulecheck.NewCells(board.Cells)
-	}
-	return rulecheck.NewBox(board.Position())
-}
 
 // A reader gives the rule checks the sound segments.
 type reader struct {
@@ -73,7 +59,7 @@ func (s *reader) Each(lo, hi uint64, visit func([]uint64)) error {
 }
 
 func (c *checker) pieces() iter.Seq[rulecheck.Piece] {
-	limit := min(pieceRanks, max(c.sound.Len()/uint64(4*c.Threads), 1<<16))
+	limit := min(rulecheck.PieceRanks(c.box.MostCells()), max(c.sound.Len()/uint64(4*c.Threads), 1<<16))
 	return c.rules.Pieces(limit, func(lo, hi uint64) uint64 { return c.sound.Count(lattice.Range{Lo: lo, Hi: hi}) })
 }
 
@@ -89,7 +75,7 @@ func (c *checker) checkAll(ctx context.Context) error {
 		notation.Duration(secondsPerRank*float64(left)), notation.Plural(uint64(c.Threads), "thread"))
 	ranksOf := func(p rulecheck.Piece) lattice.Range { return lattice.Range{Lo: p.Lo, Hi: p.Hi} }
 	c.report.Full, err = checkEach(ctx, c, checkpoint, c.pieces(), ranksOf, func() func(rulecheck.Piece, rulecheck.Report) error {
-		return c.rules.NewChecker(c.newReader(ctx)).Check
+		return c.rules.NewChecker(c.newReader(ctx).Each).Check
 	})
 	return err
 }
@@ -113,7 +99,7 @@ func (c *checker) timeAll(ctx context.Context) (float64, error) {
 			chosen = append(chosen, p)
 		}
 	}
-	rules, began := c.rules.NewChecker(c.newReader(ctx)), time.Now()
+	rules, began := c.rules.NewChecker(c.newReader(ctx).Each), time.Now()
 	var timed, probed uint64
 	var secondsPerRank float64
 	for ; timed < uint64(len(chosen)) && time.Since(began) < probeTime && probed <= c.sound.Len()/16; timed++ {
@@ -152,10 +138,10 @@ func (c *checker) checkSample(ctx context.Context) error {
 		threads = max(threads, distantSamplers)
 	}
 	var checked, mirrored atomic.Uint64
-	err := inParallel(ctx, threads, tasks, func() func([]lattice.Range) error {
+	err := query.InParallel(ctx, threads, tasks, func() func([]lattice.Range) error {
 		stored := c.newReader(ctx)
 		record := c.recorder()
-		sampler := c.rules.NewSampler(stored, func(breach rulecheck.Breach, rank uint64) {
+		sampler := c.rules.NewSampler(stored.IsP, func(breach rulecheck.Breach, rank uint64) {
 			if !c.Full || breach == rulecheck.Asymmetric { // a full check would count the others again
 				record(breach, rank)
 			}

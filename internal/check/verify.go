@@ -8,14 +8,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/rand/v2"
 	"os"
 	"runtime"
 	"strings"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/check/rulecheck"
@@ -130,7 +127,7 @@ func (c *checker) run(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	c.rules = rulesOf(c.box.Board)
+	c.rules = query.RulesOf(c.box.Board)
 	c.report.Board, c.report.Positions = c.box.Board, c.box.Positions()
 	err = c.checkFiles(ctx)
 	if err == nil && c.sound.Covers(c.box.Ranks()) {
@@ -189,7 +186,7 @@ func Breach(ctx context.Context, box *lattice.Box, results segment.Finder) (stri
 	const fewest, most, lookUps = 16, 4096, 1 << 24 // a position takes one for each cell
 	sample := min(max(lookUps/box.MostCells(), fewest), most)
 	c := newChecker(VerifyOptions{Sample: uint64(sample), Seed: rand.Uint64()})
-	c.results, c.box, c.rules = results, box, rulesOf(box.Board)
+	c.results, c.box, c.rules = results, box, query.RulesOf(box.Board)
 	c.sound.Add(box.Ranks())
 	if err := c.checkSample(ctx); err != nil {
 		return "", err
@@ -243,39 +240,4 @@ func (c *checker) Find(ctx context.Context, rank uint64) (*segment.Segment, erro
 		return nil, rulecheck.ErrUnavailable
 	}
 	return c.results.Find(ctx, rank)
-}
-
-// inParallel shares tasks out among at most so many threads. Each thread gets its own worker
-// from start.
-func inParallel[T any](ctx context.Context, most int, tasks iter.Seq[T], start func() func(T) error) error {
-	group, ctx := errgroup.WithContext(ctx)
-	queue, threads := make(chan T), 0
-	work := func() error {
-		do := start()
-		for task := range queue {
-			if err := do(task); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	for task := range tasks {
-		if threads < most {
-			threads++
-			group.Go(work)
-		}
-		select {
-		case queue <- task:
-		case <-ctx.Done():
-		}
-		if ctx.Err() != nil {
-			break
-		}
-	}
-	close(queue)
-	stopped := ctx.Err()
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	return stopped
 }

@@ -19,31 +19,34 @@ func (s series) add(other series, factor uint64, shift int) {
 	}
 }
 
+// doubleLess counts each position and its transpose, less those that this counts twice.
+func (s series) doubleLess(countedTwice series) {
+	for n := range s {
+		s[n] *= 2
+	}
+	for n, count := range countedTwice {
+		s[n] -= count
+	}
+}
+
 // Census returns how many positions, P or N, a selection has with each number of cells.
 // It needs no database.
 func Census(ctx context.Context, s Selection, by Measure) ([]uint64, error) {
-	if err := by.check(s.Pattern); err != nil {
+	if err := by.check(s); err != nil {
 		return nil, err
 	}
 	between, err := s.interval()
 	if err != nil {
 		return nil, err
 	}
-	envelope, _ := s.Envelope() // its error was that of the interval
-	if _, err := lattice.NewBox(envelope); err != nil {
+	if _, err := lattice.NewBox(between.board); err != nil {
 		return nil, err // the counts would overflow too
 	} else if s.Board.IsSolid() {
-		return insideBox(s.Board.Sides), s.checkSolid(by)
+		return insideBox(s.Board.Sides), nil
 	}
 	counts := between.census(ctx)
 	if by == ByCellsWithTransposes {
-		symmetric := between.symmetricPart().census(ctx)
-		for n := range counts {
-			counts[n] *= 2
-		}
-		for n, countedTwice := range symmetric {
-			counts[n] -= countedTwice
-		}
+		counts.doubleLess(between.symmetricPart().census(ctx))
 	}
 	return counts, ctx.Err()
 }
@@ -51,7 +54,10 @@ func Census(ctx context.Context, s Selection, by Measure) ([]uint64, error) {
 // census splits each position into its largest square, the rows to the right of that and the
 // columns below it. Both of those are few, however long the arms of the board are.
 func (i interval) census(ctx context.Context) series {
-	rows := i.most.Position()
+	rows := i.most
+	if rows == nil {
+		rows = i.board.Envelope()
+	}
 	columns := rows.Transpose()
 	leastColumns := i.least.Transpose()
 	total := make(series, min(rows.Cells(), i.cells.Most)+1)
@@ -73,7 +79,7 @@ func (i interval) census(ctx context.Context) series {
 // armsBeyond counts the ways for the first rows, between least and most, to go on past a square.
 func armsBeyond(ctx context.Context, side int, least, most lattice.Position) series {
 	if most[0] == most[side-1] && least[0] <= side {
-		return insideRectangle(side, most[0]-side)
+		return insideBox(lattice.Sides{1, side, most[0] - side})
 	}
 	// from[row] counts the ways to fill the rows from that one on, with none past length.
 	from := make([]series, side+1)
@@ -92,13 +98,16 @@ func armsBeyond(ctx context.Context, side int, least, most lattice.Position) ser
 	return from[0]
 }
 
-// insideRectangle is the Gaussian binomial: the product of (1 - q^(cols+k)) / (1 - q^k).
-func insideRectangle(rows, cols int) series {
-	s := make(series, rows*cols+1)
+// insideBox counts the positions of a box by their cells. It is MacMahon's product, over the
+// columns of the base, of (1 - q^(height+k)) / (1 - q^k).
+func insideBox(sides lattice.Sides) series {
+	s := make(series, sides.Cells()+1)
 	s[0] = 1
-	for k := 1; k <= rows; k++ {
-		for n := len(s) - 1; n >= cols+k; n-- {
-			s[n] -= s[n-cols-k]
+	sides = sides.Sorted()
+	for place := range sides[0] * sides[1] {
+		k := place/sides[1] + place%sides[1] + 1
+		for n := len(s) - 1; n >= sides[2]+k; n-- {
+			s[n] -= s[n-sides[2]-k]
 		}
 		for n := k; n < len(s); n++ {
 			s[n] += s[n-k]

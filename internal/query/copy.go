@@ -12,16 +12,17 @@ import (
 // solved board's own ranks. The board lies as the box does. Unless it is a prefix, its
 // segments are made anew, one for each block of a plan.
 func (e *Engine) Copy(ctx context.Context, plan *lattice.Plan, ranks lattice.Range, keep func(*segment.Segment) error) error {
-	r, err := e.region(plan.Board)
+	w, err := e.walk(All(plan.Board))
 	if err != nil {
 		return err
 	}
+	stored := e.newWalker(ctx, w)
 	for ranks.Lo < ranks.Hi {
 		var next *segment.Segment
-		if r.prefix {
+		if stored.asStored {
 			next, err = e.copyStored(ctx, ranks)
 		} else {
-			next, err = r.translate(ctx, lattice.Range{Lo: ranks.Lo, Hi: min(ranks.Hi, plan.BlockRanks(plan.BlockAt(ranks.Lo)).Hi)})
+			next, err = stored.encode(lattice.Range{Lo: ranks.Lo, Hi: min(ranks.Hi, plan.BlockRanks(plan.BlockAt(ranks.Lo)).Hi)})
 		}
 		if err != nil {
 			return err
@@ -48,30 +49,16 @@ func (e *Engine) copyStored(ctx context.Context, ranks lattice.Range) (*segment.
 	return segment.Cut(ctx, whole, lattice.Range{Lo: ranks.Lo, Hi: min(ranks.Hi, whole.Hi)}, whole.Producer)
 }
 
-func (r *region) translate(ctx context.Context, piece lattice.Range) (*segment.Segment, error) {
+func (r *walker) encode(piece lattice.Range) (*segment.Segment, error) {
 	var b segment.Builder
-	err := r.eachBatch(ctx, piece, func(ranks []uint64) error {
-		for _, rank := range ranks {
-			b.Add(rank, []uint32{0})
-		}
+	err := r.eachRank(piece, func(ranks []uint64) error {
+		b.AddRanks(ranks)
 		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
 	return b.Finish(piece, "publish")
-}
-
-// Solved returns nil if the whole of a board, which must fit as it lies, can be read.
-func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
-	if err := e.Refusal(ctx); err != nil {
-		return err
-	} else if !e.box.Holds(board) {
-		return e.doesNotFit(board)
-	} else if width := e.SolvedWidth(); width < board.Width() {
-		return e.whyNotWider(ctx, width)
-	}
-	return nil
 }
 
 // Identity returns that of the files that an Engine was opened on.

@@ -2,7 +2,7 @@ package query
 
 import (
 	"context"
-	"sync/atomic"
+	"sort"
 
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
@@ -22,12 +22,14 @@ const (
 	ByCellsWithTransposes Measure = "cells-with-transposes"
 )
 
-// check refuses a measure that is unknown, or has no meaning for a pattern.
-func (m Measure) check(p Pattern) error {
+// check refuses a measure that is unknown, or has no meaning for a selection.
+func (m Measure) check(s Selection) error {
 	switch {
 	case m != ByWidth && m != ByCells && m != ByCellsWithTransposes:
 		return failure.Input("cannot count by %s", notation.Quote(string(m)))
-	case m == ByCellsWithTransposes && p.hasRows():
+	case m == ByCellsWithTransposes && s.Board.IsSolid():
+		return failure.Input("%v has three dimensions, and transposes are counted only in two", s.Board)
+	case m == ByCellsWithTransposes && s.Pattern.hasRows():
 		return failure.Input("transposes cannot be counted under a condition on rows, which turning does not keep")
 	}
 	return nil
@@ -41,38 +43,44 @@ type Count struct {
 
 // Counts implements Database.
 func (e *Engine) Counts(ctx context.Context, s Selection, by Measure, passed func(positions uint64), visit func(Count) error) error {
-	if err := by.check(s.Pattern); err != nil {
+	if err := by.check(s); err != nil {
 		return err
-	} else if e.isWalked(s.Board) {
-		return e.countWalk(ctx, s, by, passed, visit)
 	}
-	between, turned, err := e.placeSelection(s)
+	w, err := e.walk(s)
 	if err != nil {
 		return err
 	}
-	placed := between.most
-	solved := between
-	solved.most = placed.Capped(e.SolvedWidth())
-	var counts []uint64
-	switch {
-	case solved.most != placed && (by != ByWidth || turned), solved.most.Cols == 0: // every term could still grow
-	case by == ByWidth && !turned && solved.isBoard() && solved.most == e.box.Capped(solved.most.Cols):
-		counts, err = e.countSlices(ctx, solved.most.Cols, passed)
-	case s.Pattern.IsOverLowerRows() && !turned && solved.most == placed:
-		scale := by.scale(solved, turned)
-		counts = make([]uint64, scale.most+1)
-		err = e.eachOverLowerRows(ctx, s, turned, func(p lattice.Position) error {
-			n, weight := scale.weigh(p)
-			counts[n] += weight
+	// Of an unfinished search, only the counts by the box's own width can be final.
+	unsolved, byBoxWidth := e.solvedTo(ctx, w.width()), by == ByWidth && w.keepsWidth()
+	if unsolved != nil && !byBoxWidth {
+		return unsolved
+	}
+	var counts series
+	switch width := min(w.width(), e.SolvedWidth()); {
+	case byBoxWidth && w.isPrefix():
+		counts, err = e.countSlices(ctx, width, passed)
+	case s.isOverLowerRows() && unsolved == nil:
+		counts = w.noCounts(by, width)
+		err = e.eachOverLowerRows(ctx, s, func(p lattice.Position) error {
+			if by == ByWidth {
+				counts[p[0]]++
+			} else {
+				counts[p.Cells()]++
+			}
 			return nil
 		})
 	default:
-		counts, err = e.tally(ctx, solved, by.scale(solved, turned), passed)
+		counts, err = e.tally(ctx, w, by, width, passed)
+	}
+	if err == nil && by == ByCellsWithTransposes {
+		err = w.addTransposes(counts, func(symmetric *walk) (series, error) {
+			return e.tally(ctx, symmetric, by, symmetric.width(), ignore)
+		})
 	}
 	if err != nil {
 		return err
 	}
-	first := between.cells.Least
+	first := w.cells.Least
 	if by == ByWidth {
 		first = 1
 	}
@@ -84,37 +92,43 @@ func (e *Engine) Counts(ctx context.Context, s Selection, by Measure, passed fun
 			return err
 		}
 	}
-	if solved.most != placed {
-		return e.whyNotWider(ctx, solved.most.Cols)
+	return unsolved
+}
+
+// ignore takes progress that nobody watches.
+func ignore(uint64) {}
+
+// addTransposes adds to the walk's counts those of the transposes that its board lacks.
+func (w *walk) addTransposes(counts series, count func(*walk) (series, error)) error {
+	part := w.symmetricPart()
+	if part.board == w.board {
+		return nil
 	}
-	return nil
+	symmetric, err := newWalk(w.box, part, w.turn)
+	if err != nil {
+		return err
+	}
+	countedTwice, err := count(symmetric)
+	counts.doubleLess(countedTwice)
+	return err
 }
 
-// A scale gives each position, as it lies in the box, a weight at some n up to most.
-type scale struct {
-	most  int
-	weigh func(lattice.Position) (n int, weight uint64)
-}
-
-func (m Measure) scale(between interval, turned bool) scale {
+// noCounts returns a zero for each n of the walk's positions up to a width in the box.
+func (w *walk) noCounts(by Measure, width int) series {
 	switch {
-	case m == ByWidth && turned:
-		return scale{between.most.Rows, func(p lattice.Position) (int, uint64) { return len(p), 1 }}
-	case m == ByWidth:
-		return scale{between.most.Cols, func(p lattice.Position) (int, uint64) { return p[0], 1 }}
+	case by != ByWidth:
+		return make(series, min(w.mostCells(), w.cells.Most)+1)
+	case w.keepsWidth():
+		return make(series, width+1)
+	case w.board.IsSolid():
+		return make(series, w.turn.Of(w.board.Sides)[2]+1)
 	}
-	transpose := between.most.Turned().Position()
-	return scale{min(transpose.Cells(), between.cells.Most), func(p lattice.Position) (int, uint64) {
-		if m == ByCellsWithTransposes && !transpose.Holds(p) {
-			return p.Cells(), 2
-		}
-		return p.Cells(), 1
-	}}
+	return make(series, w.board.Rows+1)
 }
 
 // countSlices counts the box's P-positions of each exact width.
-func (e *Engine) countSlices(ctx context.Context, widest int, passed func(uint64)) ([]uint64, error) {
-	counts := make([]uint64, widest+1)
+func (e *Engine) countSlices(ctx context.Context, widest int, passed func(uint64)) (series, error) {
+	counts := make(series, widest+1)
 	for width := 1; width <= widest; width++ {
 		slice := e.box.OfWidth(width)
 		count, _, err := e.sum(ctx, slice)
@@ -127,36 +141,34 @@ func (e *Engine) countSlices(ctx context.Context, widest int, passed func(uint64
 	return counts, nil
 }
 
-// tally sums, on every core, the weights of an interval's P-positions at each n.
-func (e *Engine) tally(ctx context.Context, between interval, scale scale, passed func(uint64)) ([]uint64, error) {
-	r, err := e.region(between.most)
-	if err != nil {
-		return nil, err
-	}
-	counts := make([]uint64, scale.most+1)
-	if !r.own.Fits(between.least) {
-		return counts, nil // the matches are all wider than what is solved
-	}
-	ranks := lattice.Range{Lo: r.own.Rank(between.least), Hi: r.own.Ranks().Hi}
-	passed(ranks.Lo)
-	return counts, inPieces(ctx, ranks, func(ctx context.Context, piece lattice.Range) error {
-		const reportEvery = 1 << 22 // P-positions
-		own, seen, reported := make([]uint64, len(counts)), 0, piece.Lo
-		defer func() { passed(piece.Hi - reported) }()
-		err := r.eachMatch(ctx, between, piece, func(p lattice.Position) error {
-			n, weight := scale.weigh(p)
-			own[n] += weight
-			seen++
-			if seen%reportEvery == 0 {
-				rank := r.own.Rank(p)
-				passed(rank - reported)
-				reported = rank
+// tally counts, on every core, the P-positions of each exact width or number of cells. It goes
+// as far as a width in the box.
+func (e *Engine) tally(ctx context.Context, w *walk, by Measure, width int, passed func(uint64)) (series, error) {
+	var byThread []series
+	err := inPieces(ctx, w.own.OfWidth(width).Hi, func() func(lattice.Range) error {
+		counts, stored, positions := w.noCounts(by, width), e.newWalker(ctx, w), w.own.Walker()
+		byThread = append(byThread, counts)
+		count := func(ranks []uint64, cells []int) error {
+			for i, rank := range ranks {
+				switch {
+				case by != ByWidth:
+					counts[cells[i]]++
+				case w.keepsWidth():
+					counts[sort.Search(width, func(n int) bool { return w.own.OfWidth(n).Hi > rank })]++
+				default:
+					counts[w.turn.Of(positions.At(rank).Sides())[2]]++
+				}
 			}
 			return nil
-		})
-		for n, count := range own {
-			atomic.AddUint64(&counts[n], count)
 		}
-		return err
+		return func(piece lattice.Range) error {
+			defer passed(piece.Len())
+			return stored.each(piece, count)
+		}
 	})
+	total := w.noCounts(by, width)
+	for _, counts := range byThread {
+		total.add(counts, 1, 0)
+	}
+	return total, err
 }

@@ -14,14 +14,17 @@ func (p Pattern) IsOverLowerRows() bool {
 	return fixed && p.least()[0] == max(1, rowLength(lower, 0))
 }
 
-// eachOverLowerRows visits the P-positions of a selection whose pattern IsOverLowerRows.
+func (s Selection) isOverLowerRows() bool { return s.Board.HasRows() && s.Pattern.IsOverLowerRows() }
+
+// eachOverLowerRows visits the P-positions of a selection that isOverLowerRows.
 // visit must not keep the position.
-func (e *Engine) eachOverLowerRows(ctx context.Context, s Selection, turned bool, visit func(lattice.Position) error) error {
+func (e *Engine) eachOverLowerRows(ctx context.Context, s Selection, visit func(lattice.Position) error) error {
 	board, err := s.Envelope()
 	if err != nil {
 		return err
 	}
 	lower, _ := s.Pattern.LowerRows()
+	turned := !e.box.Holds(s.Board)
 	cursor := e.cursor(ctx)
 	defer e.cursors.Put(cursor)
 	// Two P-positions with the same lower rows differ in both of the others, or one would

@@ -63,7 +63,7 @@ func (e *Engine) OpeningsWithin(ctx context.Context, within lattice.Board, fewes
 
 // openings visits the rectangles of up to widest columns that fit within either way round.
 func (e *Engine) openings(ctx context.Context, within lattice.Board, widest, fewest int, visit func(Opening) error) error {
-	if e.isWalked(within) {
+	if !e.box.HasRows() || !within.HasRows() {
 		return e.diagramOpenings(ctx, within, widest, fewest, visit)
 	}
 	lengths, heights := within.Position(), within.Turned().Position()
@@ -105,13 +105,15 @@ func (e *Engine) openingsOfHeight(ctx context.Context, rows, widest, fewest int,
 	cuts := make([]wonCuts, rows)
 	for first := 1; first <= widest; first += batch {
 		found := make([]lowerBites, min(batch, widest+1-first))
-		err := inPieces(ctx, lattice.Range{Hi: uint64(len(found))}, func(ctx context.Context, piece lattice.Range) error {
-			cursor := e.cursor(ctx)
-			defer e.cursors.Put(cursor)
-			for i := piece.Lo; i < piece.Hi; i++ {
-				found[i] = e.lowerBites(cursor, lattice.Board{Rows: rows, Cols: first + int(i)}, cuts)
+		err := inPieces(ctx, uint64(len(found)), func() func(lattice.Range) error {
+			return func(piece lattice.Range) error {
+				cursor := e.cursor(ctx)
+				defer e.cursors.Put(cursor)
+				for i := piece.Lo; i < piece.Hi; i++ {
+					found[i] = e.lowerBites(cursor, lattice.Board{Rows: rows, Cols: first + int(i)}, cuts)
+				}
+				return nil
 			}
-			return ctx.Err()
 		})
 		if err != nil {
 			return err

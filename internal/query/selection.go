@@ -1,6 +1,7 @@
 package query
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -17,87 +18,90 @@ type Selection struct {
 // All selects every position of a board.
 func All(board lattice.Board) Selection { return Selection{Board: board} }
 
-// Envelope returns the part of the board that the selected positions lie under. A board
-// without rows stays whole.
+// Envelope returns the part of the board that the selected positions lie under.
 func (s Selection) Envelope() (lattice.Board, error) {
 	between, err := s.interval()
-	if !s.Board.HasRows() {
-		return s.Board, err
-	}
-	return between.most, err
+	return between.board, err
 }
 
-// An interval is the positions that lie between two, and have so many cells. Every
+// An interval is the positions of a board that lie between two, and have so many cells. Every
 // Selection is one, and unlike a Pattern it can be turned.
 type interval struct {
+	board lattice.Board    // if it HasRows, they are those of most
 	least lattice.Position // not empty
-	most  lattice.Board
+	most  lattice.Position // nil if the board has no rows, and the pattern none either
 	cells Span
 }
 
 func (s Selection) interval() (interval, error) {
-	if err := s.Board.Check(); err != nil {
-		return interval{}, err
-	}
-	if err := s.Pattern.Check(); err != nil {
-		return interval{}, err
-	}
-	between := interval{least: s.Pattern.least(), most: s.Board, cells: s.Pattern.cells()}
-	if s.Board.Cells > 0 {
-		between.most = lattice.BoardOf(s.Board.Envelope())
-		between.cells.Most = min(between.cells.Most, s.Board.Cells)
-	}
-	if s.Pattern.IsAll() {
-		return between, nil
-	} else if err := s.checkSolid(ByCells); err != nil {
+	between := interval{board: s.Board, cells: s.Pattern.cells()}
+	if err := cmp.Or(s.Board.Check(), s.Pattern.Check()); err != nil {
 		return between, err
-	} else if !s.Board.HasRows() && s.Board.MostCells() < between.cells.Least {
-		return between, failure.NotSolved("no position of %v has as many as %d cells", s.Board, between.cells.Least)
-	} else if s.Board.IsSolid() {
-		return between, nil
 	}
-	if need := s.Pattern.LeastBoard(); !s.Board.Holds(need) {
+	between.least = s.Pattern.least()
+	switch {
+	case s.Board.IsSolid() && s.Pattern.hasRows():
+		return between, failure.Input("%v has three dimensions, and so no rows to match: select by cells, or by a smaller box", s.Board)
+	case !s.Board.HasRows() && s.Board.MostCells() < between.cells.Least:
+		return between, failure.NotSolved("no position of %v has as many as %d cells", s.Board, between.cells.Least)
+	case s.Board.Cells > 0:
+		between.cells.Most = min(between.cells.Most, s.Board.Cells)
+		between.board.Cells = between.cells.Most
+	}
+	if !s.Board.HasRows() && !s.Pattern.hasRows() {
+		return between, nil
+	} else if need := s.Pattern.LeastBoard(); !s.Board.Holds(need) {
 		return between, failure.NotSolved("the pattern needs a board of at least %.80v, and this is %.80v", need, s.Board)
 	}
-	rows := between.most.Position()
-	longest := between.most.Cols
+	rows := s.Board.Envelope()
+	longest := rows[0]
 	for row, length := range rows {
 		longest = min(longest, length, s.Pattern.row(row).Most, between.cells.Most/(row+1))
 		rows[row] = longest
 	}
-	between.most = lattice.BoardOf(rows.Trimmed())
+	between.most = rows.Trimmed()
+	if s.Board.HasRows() {
+		between.board = lattice.BoardOf(between.most)
+	}
 	if rows.Cells() < between.cells.Least {
 		return between, failure.NotSolved("no match inside %.80v has as many as %d cells", s.Board, between.cells.Least)
 	}
 	return between, nil
 }
 
-// placeSelection returns a selection as it lies in the box.
-func (e *Engine) placeSelection(s Selection) (between interval, turned bool, err error) {
-	between, err = s.interval()
-	if err != nil {
-		return between, false, err
+// mostCells returns those of the interval's largest position, whatever its condition on cells.
+func (i interval) mostCells() int {
+	if i.most != nil {
+		return i.most.Cells()
 	}
-	placed, err := e.placeBoard(s.Board)
-	if err != nil || placed == s.Board {
-		return between, false, err
-	}
-	return interval{between.least.Transpose(), between.most.Turned(), between.cells}, true, nil
+	return i.board.MostCells()
 }
 
-// isBoard reports whether the interval is all the positions under a board.
+// width returns the most cells that the first chain of the interval's positions can have.
+func (i interval) width() int {
+	if i.most != nil {
+		return i.most[0]
+	}
+	return i.board.Width()
+}
+
+// isBoard reports whether the interval is all the positions of its board.
 func (i interval) isBoard() bool {
-	return i.least.Cells() == 1 && i.cells.Least == 1 && i.cells.Most >= i.most.Position().Cells()
+	allCells := i.cells.Least == 1 && i.cells.Most >= i.board.MostCells()
+	return allCells && i.least.Cells() == 1 && (i.most == nil || i.board.HasRows())
 }
 
-// symmetricPart returns the positions of an interval whose transposes fit its board too.
+// symmetricPart returns the positions whose transposes fit the board too. The interval is of two
+// dimensions, and has no condition on rows.
 func (i interval) symmetricPart() interval {
-	own := i.most.Position()
-	turned := own.Transpose()
-	for row := range own {
-		own[row] = min(own[row], rowLength(turned, row))
+	if i.board.HasRows() {
+		rows := i.most.Transpose()
+		for row := range rows {
+			rows[row] = min(rows[row], rowLength(i.most, row))
+		}
+		i.most = rows.Trimmed()
+		i.board = lattice.BoardOf(i.most)
 	}
-	i.most = lattice.BoardOf(own.Trimmed())
 	return i
 }
 

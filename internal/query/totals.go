@@ -22,48 +22,47 @@ type Digest = catalog.Digest
 // Totals counts and digests a board that fits the box either way round. passed,
 // which may be nil, is told from any goroutine of each run of positions dealt with.
 func (e *Engine) Totals(ctx context.Context, board lattice.Board, passed func(positions uint64)) (Totals, error) {
-	own, err := lattice.NewBox(board.Wide())
+	wide, err := lattice.NewBox(board.Wide())
 	if err != nil {
 		return Totals{}, err
-	} else if !e.box.HoldsEitherWay(board) {
-		return Totals{}, e.doesNotFit(board)
 	}
-	placed := own.Board
-	if !e.box.Holds(placed) {
-		placed = placed.Turned()
-	}
-	r, err := e.region(placed)
+	w, err := e.walk(All(wide.Board))
 	if err != nil {
 		return Totals{}, err
 	}
 	if passed == nil {
-		passed = func(uint64) {}
+		passed = ignore
 	}
-	if r.prefix && placed == own.Board {
-		defer passed(r.own.Ranks().Len())
-		count, digest, err := e.sum(ctx, r.own.Ranks())
-		return Totals{r.own.Positions(), count, Digest(digest)}, err
+	if w.isPrefix() && w.turn == unturned {
+		defer passed(wide.Ranks().Len())
+		count, digest, err := e.sum(ctx, wide.Ranks())
+		return Totals{wide.Positions(), count, Digest(digest)}, err
 	}
 	var count, digest atomic.Uint64
-	err = inPieces(ctx, r.own.Ranks(), func(ctx context.Context, piece lattice.Range) error {
-		var ownCount, ownDigest uint64
-		defer func() {
-			count.Add(ownCount)
-			digest.Add(ownDigest)
-			passed(piece.Len())
-		}()
-		if placed != own.Board { // the digest is of the ranks that it has when it lies wide
-			return r.eachPosition(ctx, piece, func(p lattice.Position) error {
-				ownCount, ownDigest = ownCount+1, ownDigest+lattice.Mix(own.Rank(p.Transpose()))
+	err = inPieces(ctx, wide.Ranks().Hi, func() func(lattice.Range) error {
+		stored := e.newWalker(ctx, w)
+		return func(piece lattice.Range) error {
+			var ownCount, ownDigest uint64
+			defer func() {
+				count.Add(ownCount)
+				digest.Add(ownDigest)
+				passed(piece.Len())
+			}()
+			if w.turn != unturned { // the digest is of the ranks that it has when it lies wide
+				return stored.eachPosition(piece, func(p lattice.Position) error {
+					ownCount++
+					ownDigest += lattice.Mix(wide.Rank(p))
+					return nil
+				})
+			}
+			return stored.eachRank(piece, func(ranks []uint64) error {
+				ownCount += uint64(len(ranks))
+				ownDigest += segment.Digest(ranks)
 				return nil
 			})
 		}
-		return r.eachBatch(ctx, piece, func(ranks []uint64) error {
-			ownCount, ownDigest = ownCount+uint64(len(ranks)), ownDigest+segment.Digest(ranks)
-			return nil
-		})
 	})
-	return Totals{r.own.Positions(), count.Load(), Digest(digest.Load())}, err
+	return Totals{wide.Positions(), count.Load(), Digest(digest.Load())}, err
 }
 
 // sum counts and digests a range of the box. Whole segments count by their headers.

@@ -14,7 +14,7 @@ const lookupsAtOnce = 1 << 19
 // order, so it is quickest when given positions that are near each other.
 type Sampler struct {
 	box    *Box
-	store  Store
+	isP    func(rank uint64) (bool, error)
 	report Report
 
 	samples         []sample
@@ -44,18 +44,23 @@ const (
 )
 
 // NewSampler returns a Sampler, for one goroutine.
-func (b *Box) NewSampler(store Store, report Report) *Sampler {
-	return &Sampler{box: b, store: store, report: report}
+func (b *Box) NewSampler(isP func(rank uint64) (bool, error), report Report) *Sampler {
+	return &Sampler{box: b, isP: isP, report: report}
 }
 
 // Add checks the position of a rank above 0, now or at a later Flush.
 func (s *Sampler) Add(rank uint64) error {
 	s.samples = append(s.samples, sample{rank: rank})
 	s.ask(itself, rank)
-	if s.box.hasStacks() {
-		s.askAroundStacks(rank)
+	position := s.box.position(rank)
+	if s.box.Rows != nil {
+		s.askForChildrenOfRows(position, rank)
 	} else {
-		s.askAroundRows(rank)
+		s.askForChildren(position)
+	}
+	if image := s.box.mirror(position, rank%2 == 0); image != nil {
+		imageRank, _ := s.box.after(image)
+		s.ask(transpose, imageRank)
 	}
 	if len(s.lookups) < lookupsAtOnce {
 		return nil
@@ -63,23 +68,35 @@ func (s *Sampler) Add(rank uint64) error {
 	return s.Flush()
 }
 
-// askAroundRows asks for the children of a position, and for its transpose.
-func (s *Sampler) askAroundRows(rank uint64) {
-	b, position := s.box, s.box.Position(rank)
-	heights := make([]int, 0, b.rows)
-	for left, height := 0, b.rows; left < position[0]; left++ {
-		for position[height-1] <= left {
-			height--
-		}
-		heights = append(heights, height)
-		// Moving the bite up a column cuts one more row each time.
-		for row, bitten := height-1, rank; row >= 0 && row+left > 0; row-- {
-			bitten -= b.before[row][position[row]] - b.before[row][left]
-			s.ask(child, bitten)
+func (s *Sampler) askForChildren(stacks []int) {
+	var left []int
+	for bitten, height := range stacks {
+		for cut := range height {
+			if bitten+cut > 0 { // not the poison
+				left = s.box.bite(left, stacks, bitten, cut)
+				rank, _ := s.box.after(left)
+				s.ask(child, rank)
+			}
 		}
 	}
-	if b.holds(heights) {
-		s.ask(transpose, b.rank(heights))
+}
+
+// askForChildrenOfRows takes one step for each child, however tall the position is. Under a
+// board of rows, what one row adds to a rank does not depend on the others.
+func (s *Sampler) askForChildrenOfRows(rows []int, rank uint64) {
+	var before [][]uint64
+	for w := s.box.all; !w.isFinished(); w = w.next[w.most] {
+		before = append(before, w.before)
+	}
+	for left, height := 0, len(rows); left < rows[0]; left++ {
+		for rows[height-1] <= left {
+			height--
+		}
+		// Moving the bite up a column cuts one more row each time.
+		for row, bitten := height-1, rank; row >= 0 && row+left > 0; row-- {
+			bitten -= before[row][rows[row]] - before[row][left]
+			s.ask(child, bitten)
+		}
 	}
 }
 
@@ -90,14 +107,14 @@ func (s *Sampler) ask(role uint8, rank uint64) {
 }
 
 // Flush checks the positions that have been added. It passes over those with a
-// child that the Store has no answer for.
+// child that is ErrUnavailable.
 func (s *Sampler) Flush() error {
 	s.sortLookups()
 	var isP bool
 	var err error
 	for i, l := range s.lookups {
 		if i == 0 || l.rank != s.lookups[i-1].rank {
-			isP, err = s.store.IsP(l.rank)
+			isP, err = s.isP(l.rank)
 		}
 		switch {
 		case err == nil && isP:
@@ -141,7 +158,7 @@ func (s *Sampler) judge(each sample) {
 func (s *Sampler) sortLookups() {
 	const digitBits = 11
 	s.sorted = slices.Grow(s.sorted[:0], len(s.lookups))[:len(s.lookups)]
-	for shift := 0; shift < bits.Len64(s.box.ranks()); shift += digitBits {
+	for shift := 0; shift < bits.Len64(s.box.all.count()); shift += digitBits {
 		var next [1 << digitBits]int
 		for _, l := range s.lookups {
 			next[l.rank>>shift%(1<<digitBits)]++

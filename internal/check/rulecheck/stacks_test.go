@@ -20,7 +20,7 @@ func gameOf(t *testing.T, box *Box, positions [][]int, bite func(position []int,
 	t.Helper()
 	g := game{box, make([][]int, 1)}
 	for i, position := range positions {
-		if got := box.Position(uint64(i + 1)); !slices.Equal(got[:len(position)], position) {
+		if got := box.position(uint64(i + 1)); !slices.Equal(got[:len(position)], position) {
 			t.Fatalf("rank %d is %v, want %v", i+1, got, position)
 		}
 		var children []int
@@ -44,13 +44,14 @@ func TestChecksOfStacksFindExactlyTheBreaches(t *testing.T) {
 	var games []game
 	for _, sides := range [][3]int{
 		{1, 1, 1}, {1, 1, 7}, {1, 3, 6}, {2, 2, 9}, {2, 3, 5}, {3, 3, 2}, {3, 3, 5}, {2, 5, 4}, {3, 4, 3}, {3, 2, 3},
+		{3, 1, 4}, {4, 1, 1},
 	} {
-		games = append(games, gameOf(t, NewSolid(sides), rules.Solids(sides), func(p []int, stack, height int) []int {
+		games = append(games, gameOf(t, NewBox(Board{Sides: sides}), rules.Solids(sides), func(p []int, stack, height int) []int {
 			return rules.BiteSolid(p, sides[1], stack, height)
 		}))
 	}
 	for _, cells := range []int{1, 2, 9, 34} {
-		games = append(games, gameOf(t, NewCells(cells), rules.UpTo(cells), func(p []int, row, length int) []int {
+		games = append(games, gameOf(t, NewBox(Board{Cells: cells}), rules.UpTo(cells), func(p []int, row, length int) []int {
 			return slices.DeleteFunc(rules.BiteSolid(p, len(p), row, length), func(n int) bool { return n == 0 })
 		}))
 	}
@@ -81,23 +82,23 @@ func TestChecksOfStacksFindExactlyTheBreaches(t *testing.T) {
 
 func checkWhole(t *testing.T, b *Box, stored outcomes, limit uint64, want map[uint64]Breach) {
 	t.Helper()
-	got, checker := map[uint64]Breach{}, b.NewChecker(stored)
+	got, checker := map[uint64]Breach{}, b.NewChecker(stored.Each)
 	var covered uint64
-	for piece := range b.Pieces(limit, func(lo, hi uint64) uint64 { return hi - lo }) {
+	for piece := range b.Pieces(limit, allStored) {
 		covered += piece.Hi - piece.Lo
 		if err := checker.Check(piece, func(breach Breach, rank uint64) { got[rank] = breach }); err != nil {
 			t.Fatal(err)
 		}
 	}
 	if covered != uint64(len(stored)) || !maps.Equal(got, want) {
-		t.Fatalf("%v of %d ranks, in pieces of %d: covered %d, and got %v, want %v", b.sides, len(stored), limit, covered, got, want)
+		t.Fatalf("%v of %d ranks, in pieces of %d: covered %d, and got %v, want %v", b.Sides, len(stored), limit, covered, got, want)
 	}
 }
 
 func checkBySamples(t *testing.T, b *Box, stored outcomes, want map[uint64]Breach) {
 	t.Helper()
 	got, asymmetric := map[uint64]Breach{}, 0
-	sampler := b.NewSampler(stored, func(breach Breach, rank uint64) {
+	sampler := b.NewSampler(stored.IsP, func(breach Breach, rank uint64) {
 		if breach == Asymmetric {
 			asymmetric++
 		} else {
@@ -111,9 +112,9 @@ func checkBySamples(t *testing.T, b *Box, stored outcomes, want map[uint64]Breac
 	if err := errors.Join(append(errs, sampler.Flush())...); err != nil {
 		t.Fatal(err)
 	}
-	unmirrored := b.sides[0] <= b.sides[1] && b.sides[1] <= b.sides[2] && sampler.Mirrored < b.SquareRanks()-1
+	unmirrored := b.Sides[0] <= b.Sides[1] && b.Sides[1] <= b.Sides[2] && sampler.Mirrored < b.SquareRanks()-1
 	if !maps.Equal(got, want) || len(want) == 0 && asymmetric > 0 || unmirrored {
 		t.Fatalf("%v of %d ranks: got %v, want %v; %d of %d mirrored are asymmetric",
-			b.sides, len(stored), got, want, asymmetric, sampler.Mirrored)
+			b.Sides, len(stored), got, want, asymmetric, sampler.Mirrored)
 	}
 }
