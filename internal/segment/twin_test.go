@@ -74,3 +74,25 @@ func TestScatterStopsAndGoesOnAnywhereInAChunk(t *testing.T) {
 		}
 	}
 }
+
+func TestReadKeepsInsideABufferOfAnyLength(t *testing.T) {
+	const untouched = 1<<64 - 1
+	random := rand.New(rand.NewPCG(9, 9))
+	for _, gapBits := range []int{1, 8, 13, 17} {
+		want, whole := randomRanks(random, 0, 3*chunkRanks, gapBits)
+		s := build(t, whole, want)
+		for _, use := range isa.Supported() {
+			cursor := NewCursor(t.Context(), s, use)
+			cursor.Seek(whole.Lo)
+			for rest := want; len(rest) > 0; {
+				room := 1 + random.IntN(150)
+				buffer := slices.Repeat([]uint64{untouched}, room+decodeSlack)
+				n, err := cursor.Read(buffer[:room], whole.Hi)
+				if err != nil || n == 0 || !slices.Equal(buffer[:n], rest[:n]) || slices.Min(buffer[room:]) != untouched {
+					t.Fatalf("%v, gaps of %d bits, room for %d: read %d ranks (%v) into %v", use, gapBits, room, n, err, buffer)
+				}
+				rest = rest[n:]
+			}
+		}
+	}
+}
