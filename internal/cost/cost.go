@@ -192,9 +192,10 @@ func (c Cost) WallSeconds(threads int) float64 {
 	if c.lanes > 0 {
 		return c.Seconds * (chainSerialShare + (1-chainSerialShare)/float64(min(threads, c.lanes)))
 	}
-	// Threads idle where the lattice is narrow, so the two bounds partly add up: as fourth powers.
+	// Threads idle where the lattice is narrow, so the two bounds partly add up: as powers.
+	const power = 5.0
 	spread, path := c.Seconds/float64(threads), min(c.pathSeconds, c.Seconds)
-	return min(c.Seconds, math.Sqrt(math.Hypot(spread*spread, path*path)))
+	return min(c.Seconds, math.Pow(math.Pow(spread, power)+math.Pow(path, power), 1/power))
 }
 
 // CoordinatorMemory predicts the anonymous memory of a coordinator.
