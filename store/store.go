@@ -55,6 +55,7 @@ type Summary struct {
 // A DB is an open database. It is safe for concurrent use. It takes no lock, and follows a
 // database that is searched, widened, repaired or replaced.
 type DB struct {
+	ctx      context.Context // of every question
 	follower *query.Follower
 	latest   atomic.Pointer[query.Engine]
 	closed   atomic.Bool
@@ -71,10 +72,13 @@ func AllowDisputed() Option { return Option{allowDisputed: true} }
 // search it sees what has been published, which in a directory is a few seconds behind
 // the last sealed shard. A database with a Dispute is ErrDamaged, unless that is allowed.
 func Open(dir string, options ...Option) (*DB, error) {
-	db := &DB{follower: &query.Follower{Address: dir, AllowDisputed: slices.Contains(options, AllowDisputed())}}
+	db := &DB{follower: &query.Follower{Address: dir}, ctx: context.Background()}
+	if slices.Contains(options, AllowDisputed()) {
+		db.ctx = query.AllowDisputed(db.ctx)
+	}
 	engine, err := db.engine()
 	if err == nil {
-		err = engine.Refusal(context.Background())
+		err = engine.Health().Refusal(db.ctx)
 	}
 	if err != nil {
 		return nil, err
@@ -86,7 +90,7 @@ func (db *DB) engine() (*query.Engine, error) {
 	if db.closed.Load() {
 		return nil, errClosed
 	}
-	current, err := db.follower.Current(context.Background())
+	current, err := db.follower.Current(db.ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +139,7 @@ func ask[T any](db *DB, question func(context.Context, *query.Engine) (T, error)
 	if err != nil {
 		return answer, err
 	}
-	return question(context.Background(), engine)
+	return question(db.ctx, engine)
 }
 
 // IsP reports whether the player to move loses a position. It takes one look-up.
@@ -150,11 +154,8 @@ func (db *DB) IsP(position []int) (bool, error) {
 // There are none exactly when it is P.
 func (db *DB) WinningMoves(position []int) ([]Move, error) {
 	return ask(db, func(ctx context.Context, e *query.Engine) ([]Move, error) {
-		results, err := e.Answer(ctx, []lattice.Position{position})
-		if err != nil {
-			return nil, err
-		}
-		return moves(results[0].WinningMoves), results[0].Err
+		answer, err := query.AnswerOne(ctx, e, position)
+		return moves(answer.WinningMoves), err
 	})
 }
 
@@ -204,7 +205,7 @@ func pPositions[T any](db *DB, board lattice.Board, own func(lattice.Position) [
 		errEnough := errors.New("the loop has ended")
 		engine, err := db.engine()
 		if err == nil {
-			err = engine.Export(context.Background(), query.All(board), func(p lattice.Position) error {
+			err = engine.Export(db.ctx, query.All(board), func(p lattice.Position) error {
 				if !yield(own(p), nil) {
 					return errEnough
 				} else if db.closed.Load() {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"os"
 	"slices"
@@ -74,11 +75,11 @@ type source interface {
 // open returns the database: its files and any search that runs in it, or a server.
 func (f *databaseFlags) open(cmd *cobra.Command) (source, error) {
 	if f.allowDisputed {
-		cmd.SetContext(rpc.AllowDisputed(cmd.Context()))
+		cmd.SetContext(query.AllowDisputed(cmd.Context()))
 	}
 	if f.server == "" {
 		path, err := f.path(cmd)
-		return rpc.Follow(path, false), err
+		return rpc.Follow(path), err
 	}
 	secret, err := f.token.secret()
 	if err != nil {
@@ -99,9 +100,9 @@ func (f *databaseFlags) read(cmd *cobra.Command, ask func(source) error) (err er
 	}
 	defer func() { err = errors.Join(err, from.Close()) }()
 	var health query.Health
-	err = from.Lend(cmd.Context(), func(db query.Database) error {
+	err = from.Lend(cmd.Context(), func(ctx context.Context, db query.Database) error {
 		health = db.Health()
-		return health.Refusal(cmd.Context())
+		return health.Refusal(ctx)
 	})
 	if err != nil {
 		return err
@@ -115,7 +116,9 @@ func (f *databaseFlags) read(cmd *cobra.Command, ask func(source) error) (err er
 
 // use calls ask with the database.
 func (f *databaseFlags) use(cmd *cobra.Command, ask func(query.Database) error) error {
-	return f.read(cmd, func(from source) error { return from.Lend(cmd.Context(), ask) })
+	return f.read(cmd, func(from source) error {
+		return from.Lend(cmd.Context(), func(_ context.Context, db query.Database) error { return ask(db) })
+	})
 }
 
 // answer calls read with the database that was named, or else with whatever has
@@ -125,7 +128,7 @@ func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) err
 		return f.read(cmd, func(from source) error { return read(from) })
 	}
 	if f.allowDisputed {
-		cmd.SetContext(rpc.AllowDisputed(cmd.Context()))
+		cmd.SetContext(query.AllowDisputed(cmd.Context()))
 	}
 	anywhere := nearby.NewAnywhere(cmd.Context(), ".", func(near nearby.Neighbour) {
 		if near.Err != nil {
@@ -139,10 +142,17 @@ func (f *databaseFlags) answer(cmd *cobra.Command, read func(query.Answerer) err
 }
 
 func warn(cmd *cobra.Command, health query.Health) {
+	for _, warning := range warnings(health) {
+		notify(cmd, "warning: %s", warning)
+	}
+}
+
+func warnings(health query.Health) (all []string) {
 	for _, fault := range health.Damaged {
-		notify(cmd, "warning: %s; nothing is answered from the damaged part", failure.Printable(fault))
+		all = append(all, failure.Printable(fault)+"; nothing is answered from the damaged part")
 	}
 	if health.Disputed != "" {
-		notify(cmd, "warning: answers may be wrong until chomp repair has run: %s", failure.Printable(health.Disputed))
+		all = append(all, "answers may be wrong until chomp repair has run: "+failure.Printable(health.Disputed))
 	}
+	return all
 }

@@ -54,6 +54,10 @@ func TestHostsAsTheyAre(t *testing.T) {
 	waiting.awaitLog("waiting 8m20s")
 	waiting.signal(os.Interrupt)
 	waiting.wait().expect(t, exitInterrupted)
+	serving := start(t, "serve", "--db", busy(100, "500"), "--http", "127.0.0.1:0", "--log-format", "json")
+	serving.awaitLog(`"pause":"8m20s"`)
+	serving.signal(os.Interrupt)
+	serving.wait()
 
 	ignoresRange := host(func(_ http.ResponseWriter, r *http.Request) bool {
 		r.Header.Del("Range")

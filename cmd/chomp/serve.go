@@ -3,10 +3,12 @@ package main
 import (
 	"errors"
 	"os"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/net/netutil"
 
+	"github.com/chomp-cluster/chomp/internal/place"
 	"github.com/chomp-cluster/chomp/internal/rpc"
 	"github.com/chomp-cluster/chomp/internal/web"
 )
@@ -77,12 +79,17 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	db := rpc.Follow(path, f.database.allowDisputed)
-	first, err := db.Current(cmd.Context())
+	db := rpc.Follow(path)
+	db.AllowDisputed = f.database.allowDisputed
+	first, err := db.Current(place.Outwaiting(cmd.Context(), func(cause error, pause time.Duration) {
+		log.Warn("waiting for the database's host", "error", cause, "pause", pause.Round(time.Second).String())
+	}))
 	if err != nil {
 		return err
 	}
-	warn(cmd, first.Health())
+	for _, warning := range warnings(first.Health()) {
+		log.Warn(warning)
+	}
 	ports, err := openServedPorts(f.listen, f.http, access)
 	if err != nil {
 		return errors.Join(err, db.Close())

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -75,7 +76,7 @@ func readStatus(cmd *cobra.Command, flags *databaseFlags, watch bool) (status qu
 	if watch && flags.server != "" { // a directory can still be asked once its search has gone
 		ctx = rpc.Watching(ctx)
 	}
-	err = from.Lend(ctx, func(db query.Database) (err error) {
+	err = from.Lend(ctx, func(ctx context.Context, db query.Database) (err error) {
 		status, err = db.Status(ctx)
 		return err
 	})

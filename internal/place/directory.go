@@ -134,7 +134,7 @@ func (d *directory) write(ctx context.Context, name string, content io.ReaderAt,
 		return err
 	}
 	fill := func(file io.Writer) error { return Copy(ctx, file, content, size) }
-	return writeWhole(target, fill, func(temporary string) error {
+	return writeWhole(target, 0o666, fill, func(temporary string) error {
 		if version == "" {
 			return linkIfAbsent(temporary, target)
 		}

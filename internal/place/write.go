@@ -39,14 +39,27 @@ func WriteFile(path string, content []byte) error {
 
 // WriteFileWith is WriteFile for content that comes in parts.
 func WriteFileWith(path string, fill func(io.Writer) error) error {
-	return writeWhole(path, fill, func(temporary string) error { return os.Rename(temporary, path) })
+	return writeWhole(path, 0o666, fill, func(temporary string) error { return os.Rename(temporary, path) })
+}
+
+// CreatePrivate makes a file that only this user can read, and any folders that it lacks. If
+// the file is there already, it returns ErrChanged.
+func CreatePrivate(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	fill := func(file io.Writer) error {
+		_, err := io.WriteString(file, content)
+		return err
+	}
+	return writeWhole(path, 0o600, fill, func(temporary string) error { return linkIfAbsent(temporary, path) })
 }
 
 // writeWhole is the one way to write a file: a temporary is filled and synced, and
 // then given the file's name.
-func writeWhole(path string, fill func(io.Writer) error, giveName func(temporary string) error) error {
+func writeWhole(path string, mode fs.FileMode, fill func(io.Writer) error, giveName func(temporary string) error) error {
 	temporary := path + temporaryMark + rand.Text()
-	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -39,9 +39,9 @@ type Database interface {
 // A Lender has a database that may change between two questions, as when a search in
 // it begins or ends.
 type Lender interface {
-	// Lend calls ask with the database as it now is. It may call it again if the
-	// database went away before any of its answer came.
-	Lend(ctx context.Context, ask func(Database) error) error
+	// Lend calls ask with the database as it now is, and the context to ask it under. It
+	// may call it again if the database went away before any of its answer came.
+	Lend(ctx context.Context, ask func(context.Context, Database) error) error
 }
 
 // Always returns the Lender of one database.
@@ -49,7 +49,9 @@ func Always(db Database) Lender { return always{db} }
 
 type always struct{ db Database }
 
-func (a always) Lend(_ context.Context, ask func(Database) error) error { return ask(a.db) }
+func (a always) Lend(ctx context.Context, ask func(context.Context, Database) error) error {
+	return ask(ctx, a.db)
+}
 
 // An Answerer answers for positions, and is safe for concurrent use. Every Database
 // is one.

@@ -32,19 +32,18 @@ type Source interface {
 
 // An Engine is the Database over a Source.
 type Engine struct {
-	box           *lattice.Box
-	source        Source
-	db            *catalog.Catalog // nil unless the source is files
-	allowDisputed bool
-	distant       bool                   // each look-up may be a request
-	cursors       sync.Pool              // so that a look-up allocates nothing
-	totals        atomic.Pointer[Totals] // of the search, once it is done
+	box     *lattice.Box
+	source  undisputed
+	db      *catalog.Catalog       // nil unless the source is files
+	distant bool                   // each look-up may be a request
+	cursors sync.Pool              // so that a look-up allocates nothing
+	totals  atomic.Pointer[Totals] // of the search, once it is done
 }
 
 // NewEngine returns the Engine over the P ranks of a box. It owns the source.
 func NewEngine(box *lattice.Box, source Source) *Engine {
 	e := &Engine{box: box}
-	e.source = undisputed{source, e}
+	e.source = undisputed{source}
 	e.cursors.New = func() any { return segment.NewCursor(context.Background(), e.source, isa.Best()) }
 	return e
 }
@@ -64,7 +63,7 @@ func (e *Engine) cursor(ctx context.Context) *segment.Cursor {
 
 // Answer implements Database.
 func (e *Engine) Answer(ctx context.Context, positions []lattice.Position) ([]Result, error) {
-	if err := e.Refusal(ctx); err != nil {
+	if err := e.source.refusal(ctx); err != nil {
 		return nil, err
 	}
 	results, cursor, disputed := make([]Result, len(positions)), e.cursor(ctx), e.source.Dispute()

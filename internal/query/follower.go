@@ -24,7 +24,8 @@ var ErrNoAnswer = failure.TryAgain("no answer")
 // A Follower lends the database at an address as it now is: searched, widened, repaired or
 // replaced. It is safe for concurrent use.
 type Follower struct {
-	Address       string
+	Address string
+	// AllowDisputed marks every question that it lends for.
 	AllowDisputed bool
 	// Dial, if not nil, reaches a search that is running there, which has the newest answers.
 	Dial func(ctx context.Context, socket string) (Database, error)
@@ -86,30 +87,32 @@ func (f *Follower) open(ctx context.Context, next *followed) error {
 	if err != nil {
 		return err
 	}
-	engine.allowDisputed = f.AllowDisputed
 	next.Database = engine
 	return nil
 }
 
 // Lend implements Lender.
-func (f *Follower) Lend(ctx context.Context, ask func(Database) error) error {
+func (f *Follower) Lend(ctx context.Context, ask func(context.Context, Database) error) error {
+	if f.AllowDisputed {
+		ctx = AllowDisputed(ctx)
+	}
 	db, err := f.Current(ctx)
 	if err != nil {
 		return err
 	}
-	if err := ask(db); !errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
+	if err := ask(ctx, db); !errors.Is(err, ErrNoAnswer) || ctx.Err() != nil {
 		return err
 	}
 	db, err = f.look(ctx, &followed{Database: db}, true)
 	if err != nil {
 		return err
 	}
-	return ask(db)
+	return ask(ctx, db)
 }
 
 // Answer implements Answerer.
 func (f *Follower) Answer(ctx context.Context, positions []lattice.Position) (results []Result, err error) {
-	err = f.Lend(ctx, func(db Database) (err error) {
+	err = f.Lend(ctx, func(ctx context.Context, db Database) (err error) {
 		results, err = db.Answer(ctx, positions)
 		return err
 	})

@@ -59,7 +59,7 @@ func (e *Engine) lookUpOpenings(ctx context.Context) (list []Opening, err error)
 func (e *Engine) storedOpenings(ctx context.Context) (list []Opening, err error) {
 	if !e.distant || e.db.OpeningsFile() == "" {
 		return nil, nil
-	} else if err := e.Refusal(ctx); err != nil {
+	} else if err := e.source.refusal(ctx); err != nil {
 		return nil, err
 	}
 	err = e.db.ReadOpenings(ctx, &list)
@@ -99,8 +99,7 @@ func CheckOpenings(ctx context.Context, db *catalog.Catalog) ([]shard.Fault, err
 	if err != nil {
 		return nil, err
 	}
-	e.allowDisputed = true
-	list, err := e.lookUpOpenings(ctx)
+	list, err := e.lookUpOpenings(AllowDisputed(ctx))
 	same := func(a, b Opening) bool { return a.Board == b.Board && slices.Equal(a.WinningMoves, b.WinningMoves) }
 	if errors.Is(err, failure.ErrDamaged) || err == nil && !slices.EqualFunc(stored, list, same) {
 		return []shard.Fault{{Place: db.Address(), File: name, Problem: "it does not agree with the shards"}}, nil

@@ -70,7 +70,7 @@ func (e *Engine) Solved(ctx context.Context, board lattice.Board) error {
 
 // solvedTo returns nil if every position up to a width can be read.
 func (e *Engine) solvedTo(ctx context.Context, width int) error {
-	if err := e.Refusal(ctx); err != nil {
+	if err := e.source.refusal(ctx); err != nil {
 		return err
 	} else if solved := e.SolvedWidth(); solved < width {
 		return e.whyNotWider(ctx, solved)

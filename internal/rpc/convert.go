@@ -60,28 +60,6 @@ func PutRows(p lattice.Position) []uint32 { return Map(p, func(n int) uint32 { r
 // Rows converts received row lengths. It does not check them.
 func Rows(rows []uint32) lattice.Position { return Map(rows, Int) }
 
-// A boardMessage has a rectangle's sides, or else a shape, three sides or a number of cells.
-type boardMessage interface {
-	GetRows() uint32
-	GetCols() uint32
-	GetShape() []uint32
-	GetSides() []uint32
-	GetCells() uint32
-}
-
-// Board converts a received board. It does not check it.
-func Board(message boardMessage) lattice.Board {
-	if shape := message.GetShape(); len(shape) > 0 {
-		return lattice.BoardOf(Rows(shape))
-	}
-	return lattice.Board{
-		Rows: Int(message.GetRows()), Cols: Int(message.GetCols()), Sides: sides(message.GetSides()), Cells: Int(message.GetCells()),
-	}
-}
-
-// PutShape converts a board's shape for sending. A rectangle has none.
-func PutShape(board lattice.Board) []uint32 { return PutRows(board.Shape.Position()) }
-
 // Int converts a received number, so that it is never negative.
 func Int(n uint32) int { return int(min(n, math.MaxInt32)) }
 

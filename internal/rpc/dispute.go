@@ -11,15 +11,18 @@ import (
 // allowDisputedHeader is how a caller asks for answers despite a dispute.
 const allowDisputedHeader = "chomp-allow-disputed"
 
-// AllowDisputed is query.AllowDisputed, for questions to a server too.
-func AllowDisputed(ctx context.Context) context.Context {
-	return metadata.AppendToOutgoingContext(query.AllowDisputed(ctx), allowDisputedHeader, "true")
+// putAllowed tells a server what the asker has allowed.
+func putAllowed(ctx context.Context) context.Context {
+	if query.AllowsDisputed(ctx) {
+		return metadata.AppendToOutgoingContext(ctx, allowDisputedHeader, "true")
+	}
+	return ctx
 }
 
-// asAllowed passes on what a caller has allowed.
-func asAllowed(ctx context.Context) context.Context {
+// allowed passes on what a caller has allowed.
+func allowed(ctx context.Context) context.Context {
 	if len(metadata.ValueFromIncomingContext(ctx, allowDisputedHeader)) > 0 {
-		return AllowDisputed(ctx)
+		return query.AllowDisputed(ctx)
 	}
 	return ctx
 }

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/chomp-cluster/chomp/internal/place"
 )
 
 // ownSubject marks the certificate of a user's own secret, so that a refusal can say why.
@@ -36,7 +38,8 @@ func ownSecretText() (string, error) {
 	}
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		if err := makeOwnSecret(path); err != nil {
+		// Of processes that start together, one wins, and all read its secret.
+		if err := place.CreatePrivate(path, rand.Text()+"\n"); err != nil && !errors.Is(err, place.ErrChanged) {
 			return "", err
 		}
 		info, err = os.Stat(path)
@@ -68,25 +71,4 @@ func ownSecretPath() (string, error) {
 		}
 	}
 	return filepath.Join(dir, "chomp", "secret"), nil
-}
-
-// makeOwnSecret links a whole file into place. Of processes that start together, one
-// wins, and all read its secret.
-func makeOwnSecret(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	draft, err := os.CreateTemp(filepath.Dir(path), "draft-") // with mode 600
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = fmt.Fprintln(draft, rand.Text())
-	if err := errors.Join(err, draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	if err := os.Link(draft.Name(), path); !errors.Is(err, fs.ErrExist) {
-		return err
-	}
-	return nil
 }

@@ -30,7 +30,7 @@ func position(p *pb.Position) lattice.Position {
 
 func putMoves(moves []lattice.Move) []*pb.Move {
 	return Map(moves, func(m lattice.Move) *pb.Move {
-		return &pb.Move{Row: uint32(m.Row), Col: uint32(m.Col), Cell: PutSides(m.Cell)}
+		return &pb.Move{Row: uint32(m.Row), Col: uint32(m.Col), Cell: putSides(m.Cell)}
 	})
 }
 
@@ -40,8 +40,8 @@ func moves(received []*pb.Move) []lattice.Move {
 	})
 }
 
-// PutSides converts the sides of a box of three dimensions, or a cell of one, for sending.
-func PutSides(s lattice.Sides) []uint32 {
+// putSides converts the sides of a box of three dimensions, or a cell of one, for sending.
+func putSides(s lattice.Sides) []uint32 {
 	if s == (lattice.Sides{}) {
 		return nil
 	}

@@ -12,7 +12,6 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 
-	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
 	pb "github.com/chomp-cluster/chomp/proto/chomp/v1"
@@ -100,7 +99,7 @@ func (c *Client) Answer(ctx context.Context, positions []lattice.Position) ([]qu
 			}
 			request.Positions = append(request.Positions, putPosition(p))
 		}
-		response, err := c.stub.Answer(ctx, request)
+		response, err := c.stub.Answer(putAllowed(ctx), request)
 		if err != nil {
 			return nil, c.explain(err)
 		} else if len(response.GetResults()) != len(request.Positions) {
@@ -109,7 +108,10 @@ func (c *Client) Answer(ctx context.Context, positions []lattice.Position) ([]qu
 		for _, r := range response.GetResults() {
 			result := query.Result{Err: Error(status.Error(codes.Code(r.GetErrorCode()), r.GetError()))}
 			if result.Err == nil {
-				result.Answer = query.Answer{Position: positions[len(results)].Trimmed(), Outcome: query.Outcome(r.GetOutcome()), WinningMoves: moves(r.GetWinningMoves()), Disputed: response.GetDisputed()}
+				result.Answer = query.Answer{
+					Position: positions[len(results)].Trimmed(), Outcome: query.Outcome(r.GetOutcome()),
+					WinningMoves: moves(r.GetWinningMoves()), Disputed: response.GetDisputed(),
+				}
 			}
 			results = append(results, result)
 		}
@@ -119,13 +121,8 @@ func (c *Client) Answer(ctx context.Context, positions []lattice.Position) ([]qu
 
 // Openings implements Database.
 func (c *Client) Openings(ctx context.Context, fewest int, visit func(query.Opening) error) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := c.stub.Openings(ctx, &pb.OpeningsRequest{Min: uint32(min(max(fewest, 0), lattice.MaxSide))})
-	if err != nil {
-		return c.explain(err)
-	}
-	return receive(c, stream, func(o *pb.OpeningsResponse) error {
+	request := &pb.OpeningsRequest{Min: uint32(min(max(fewest, 0), lattice.MaxSide))}
+	return receive(ctx, c, c.stub.Openings, request, func(o *pb.OpeningsResponse) error {
 		board := lattice.Board{Rows: Int(o.GetRows()), Cols: Int(o.GetCols()), Sides: sides(o.GetSides())}
 		return visit(query.Opening{Board: board, WinningMoves: moves(o.GetWinningMoves())})
 	})
@@ -135,19 +132,13 @@ func (c *Client) Openings(ctx context.Context, fewest int, visit func(query.Open
 func (c *Client) Counts(
 	ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.Count) error,
 ) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := c.stub.Counts(ctx, countsRequest(s, by))
-	if err != nil {
-		return c.explain(err)
-	}
-	return receive(c, stream, func(r *pb.CountsResponse) error {
+	return receive(ctx, c, c.stub.Counts, countsRequest(s, by), func(r *pb.CountsResponse) error {
 		if r.GetN() == 0 {
 			passed(r.GetPassed())
 			return nil
 		}
 		if !r.GetMatched() && !s.Pattern.IsAll() {
-			return fmt.Errorf("%s runs an earlier release of chomp, which cannot count under a pattern", c.name)
+			return fmt.Errorf("%s runs an earlier release of chomp, which cannot keep to a pattern", c.name)
 		}
 		return visit(query.Count{N: int(r.GetN()), PPositions: r.GetPPositions()})
 	})
@@ -157,13 +148,7 @@ func (c *Client) Counts(
 func (c *Client) MoveCounts(
 	ctx context.Context, s query.Selection, by query.Measure, passed func(uint64), visit func(query.MoveCount) error,
 ) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	stream, err := c.stub.MoveCounts(ctx, &pb.MoveCountsRequest{Counts: countsRequest(s, by)})
-	if err != nil {
-		return c.explain(err)
-	}
-	return receive(c, stream, func(r *pb.MoveCountsResponse) error {
+	return receive(ctx, c, c.stub.MoveCounts, &pb.MoveCountsRequest{Counts: countsRequest(s, by)}, func(r *pb.MoveCountsResponse) error {
 		if r.GetN() == 0 {
 			passed(r.GetPassed())
 			return nil
@@ -181,23 +166,16 @@ func (c *Client) Export(ctx context.Context, s query.Selection, visit func(latti
 	if _, err := s.Envelope(); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	rows, cols := sidesToAsk(s.Board)
-	stream, err := c.stub.Export(ctx, &pb.ExportRequest{
-		Rows: rows, Cols: cols, Shape: PutShape(s.Board), Sides: PutSides(s.Board.Sides), Cells: uint32(s.Board.Cells),
-		Pattern: putPattern(s.Pattern),
-	})
-	if err != nil {
-		return c.explain(err)
+	if !s.Pattern.IsAll() && !s.Board.IsSolid() {
+		// Only a count says whether a server knows of patterns. One that does not would send every position.
+		poison := query.Selection{Board: lattice.Board{Rows: 1, Cols: 1}, Pattern: query.Pattern{Cells: query.Span{Least: 1, Most: 1}}}
+		if err := c.Counts(ctx, poison, query.ByCells, func(uint64) {}, func(query.Count) error { return nil }); err != nil {
+			return err
+		}
 	}
-	return receive(c, stream, func(r *pb.ExportResponse) error {
+	return receive(ctx, c, c.stub.Export, exportRequest(s), func(r *pb.ExportResponse) error {
 		for _, sent := range r.GetPositions() {
-			p := position(sent)
-			if !p.IsSolid() && !s.Pattern.Matches(p) {
-				continue // an older server ignores the pattern
-			}
-			if err := visit(p); err != nil {
+			if err := visit(position(sent)); err != nil {
 				return err
 			}
 		}
@@ -205,7 +183,17 @@ func (c *Client) Export(ctx context.Context, s query.Selection, visit func(latti
 	})
 }
 
-func receive[T any](c *Client, stream grpc.ServerStreamingClient[T], visit func(*T) error) error {
+// receive makes a call whose answer comes in many messages.
+func receive[Request, Response any](
+	ctx context.Context, c *Client, call func(context.Context, Request, ...grpc.CallOption) (grpc.ServerStreamingClient[Response], error),
+	request Request, visit func(*Response) error,
+) error {
+	ctx, cancel := context.WithCancel(putAllowed(ctx))
+	defer cancel()
+	stream, err := call(ctx, request)
+	if err != nil {
+		return c.explain(err)
+	}
 	for begun := false; ; begun = true {
 		message, err := stream.Recv()
 		switch {
@@ -222,43 +210,16 @@ func receive[T any](c *Client, stream grpc.ServerStreamingClient[T], visit func(
 	}
 }
 
-// sidesToAsk are zero unless it is a rectangle, so that a server which knows of none refuses.
-func sidesToAsk(board lattice.Board) (rows, cols uint32) {
-	if !board.IsRectangle() {
-		return 0, 0
-	}
-	return uint32(board.Rows), uint32(board.Cols)
-}
-
 // Status implements Database.
 func (c *Client) Status(ctx context.Context) (query.Status, error) {
 	ctx, cancel := context.WithTimeout(ctx, statusTimeout)
 	defer cancel()
-	st, err := c.stub.Status(ctx, &pb.StatusRequest{Watching: IsWatching(ctx)})
+	message, err := c.stub.Status(ctx, &pb.StatusRequest{Watching: IsWatching(ctx)})
 	if err != nil {
 		return query.Status{}, c.explain(err)
 	}
-	health := query.Health{Damaged: st.GetDamaged(), Disputed: st.GetDisputed()}
-	c.health.Store(&health)
-	return query.Status{
-		State: st.GetState(), Board: Board(st), CutFrom: Board(st.GetCutFrom()),
-		Positions: st.GetPositions(), PositionsDone: st.GetPositionsDone(), Uncollected: st.GetPositionsUncollected(),
-		Blocks: st.GetBlocks(), BlocksDone: st.GetBlocksDone(), Layers: Int(st.GetLayers()), LayersDone: Int(st.GetLayersDone()),
-		Rate: st.GetPositionsPerSecond(), SecondsLeft: st.GetSecondsLeft(), Waiting: st.GetWaiting(),
-		PPositions: st.GetPPositions(), Digest: st.GetDigest(), DiskBytes: st.GetDiskBytes(), Health: health,
-		Runs: Map(st.GetRuns(), func(r *pb.Run) catalog.Run {
-			return catalog.Run{Version: r.GetVersion(), Started: time.Unix(0, r.GetStarted()).UTC(), CPUSeconds: r.GetCpuSeconds()}
-		}),
-		Workers: Map(st.GetWorkers(), func(w *pb.WorkerStatus) query.WorkerStatus {
-			return query.WorkerStatus{
-				Name: w.GetName(), BlocksComputed: w.GetBlocksComputed(), State: w.GetState(), Address: w.GetAddress(),
-				Threads: Int(w.GetThreads()), Leases: Int(w.GetLeases()), FetchedBytes: w.GetFetchedBytes(),
-			}
-		}),
-		OpenLayers: Map(st.GetOpenLayers(), func(l *pb.LayerStatus) query.LayerStatus {
-			return query.LayerStatus{Layer: Int(l.GetLayer()), Leased: Int(l.GetLeased()), Ready: Int(l.GetReady())}
-		}),
-	}, nil
+	c.health.Store(&query.Health{Damaged: message.GetDamaged(), Disputed: message.GetDisputed()})
+	return searchStatus(message)
 }
 
 // Health implements Database.

@@ -8,7 +8,6 @@ import (
 	"google.golang.org/grpc/metadata"
 	"google.golang.org/grpc/status"
 
-	"github.com/chomp-cluster/chomp/internal/catalog"
 	"github.com/chomp-cluster/chomp/internal/failure"
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/query"
@@ -35,8 +34,8 @@ func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*p
 	positions := Map(request.GetPositions(), position)
 	var results []query.Result
 	var disputed string
-	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
-		results, err = db.Answer(asAllowed(ctx), positions)
+	err := s.lender.Lend(allowed(ctx), func(ctx context.Context, db query.Database) (err error) {
+		results, err = db.Answer(ctx, positions)
 		disputed = db.Health().Disputed
 		return err
 	})
@@ -45,7 +44,9 @@ func (s *queryServer) Answer(ctx context.Context, request *pb.AnswerRequest) (*p
 	}
 	return &pb.AnswerResponse{Disputed: disputed, Results: Map(results, func(r query.Result) *pb.Result {
 		fault := status.Convert(PutError(r.Err))
-		return &pb.Result{Outcome: string(r.Outcome), WinningMoves: putMoves(r.WinningMoves), ErrorCode: uint32(fault.Code()), Error: fault.Message()}
+		return &pb.Result{
+			Outcome: string(r.Outcome), WinningMoves: putMoves(r.WinningMoves), ErrorCode: uint32(fault.Code()), Error: fault.Message(),
+		}
 	})}, nil
 }
 
@@ -53,7 +54,7 @@ func (s *queryServer) Openings(request *pb.OpeningsRequest, stream pb.Query_Open
 	return s.stream(stream, func(ctx context.Context, db query.Database) error {
 		return db.Openings(ctx, Int(request.GetMin()), func(o query.Opening) error {
 			return stream.Send(&pb.OpeningsResponse{
-				Rows: uint32(o.Rows), Cols: uint32(o.Cols), Sides: PutSides(o.Sides), WinningMoves: putMoves(o.WinningMoves),
+				Rows: uint32(o.Rows), Cols: uint32(o.Cols), Sides: putSides(o.Sides), WinningMoves: putMoves(o.WinningMoves),
 			})
 		})
 	})
@@ -123,45 +124,22 @@ func (s *queryServer) Status(ctx context.Context, request *pb.StatusRequest) (*p
 		ctx = Watching(ctx)
 	}
 	var st query.Status
-	err := s.lender.Lend(ctx, func(db query.Database) (err error) {
+	err := s.lender.Lend(ctx, func(ctx context.Context, db query.Database) (err error) {
 		st, err = db.Status(ctx)
 		return err
 	})
 	if err != nil {
 		return nil, PutError(err)
 	}
-	var cutFrom *pb.CutFrom
-	if b := st.CutFrom; !b.IsNone() {
-		cutFrom = &pb.CutFrom{Rows: uint32(b.Rows), Cols: uint32(b.Cols), Shape: PutShape(b), Sides: PutSides(b.Sides), Cells: uint32(b.Cells)}
-	}
-	return &pb.StatusResponse{
-		State: st.State, Rows: uint32(st.Rows), Cols: uint32(st.Cols), Shape: PutShape(st.Board),
-		Sides: PutSides(st.Sides), Cells: uint32(st.Cells), CutFrom: cutFrom,
-		Positions: st.Positions, PositionsDone: st.PositionsDone, PositionsUncollected: st.Uncollected,
-		Blocks: st.Blocks, BlocksDone: st.BlocksDone, Layers: uint32(st.Layers), LayersDone: uint32(st.LayersDone),
-		PositionsPerSecond: st.Rate, SecondsLeft: st.SecondsLeft, Waiting: st.Waiting,
-		PPositions: st.PPositions, Digest: st.Digest, DiskBytes: st.DiskBytes, Damaged: st.Damaged, Disputed: st.Disputed,
-		Runs: Map(st.Runs, func(r catalog.Run) *pb.Run {
-			return &pb.Run{Version: r.Version, Started: r.Started.UnixNano(), CpuSeconds: r.CPUSeconds}
-		}),
-		Workers: Map(st.Workers, func(w query.WorkerStatus) *pb.WorkerStatus {
-			return &pb.WorkerStatus{
-				Name: w.Name, BlocksComputed: w.BlocksComputed, State: w.State, Address: w.Address,
-				Threads: uint32(w.Threads), Leases: uint32(w.Leases), FetchedBytes: w.FetchedBytes,
-			}
-		}),
-		OpenLayers: Map(st.OpenLayers, func(l query.LayerStatus) *pb.LayerStatus {
-			return &pb.LayerStatus{Layer: uint32(l.Layer), Leased: uint32(l.Leased), Ready: uint32(l.Ready)}
-		}),
-	}, nil
+	return putStatus(st)
 }
 
 // stream answers a question whose answer comes in many messages.
 func (s *queryServer) stream(stream grpc.ServerStream, ask func(context.Context, query.Database) error) error {
-	return PutError(s.lender.Lend(stream.Context(), func(db query.Database) error {
+	return PutError(s.lender.Lend(allowed(stream.Context()), func(ctx context.Context, db query.Database) error {
 		if db.Health().Disputed != "" {
 			_ = stream.SetHeader(metadata.Pairs("chomp-disputed", "true")) // nothing has been sent yet
 		}
-		return ask(asAllowed(stream.Context()), db)
+		return ask(ctx, db)
 	}))
 }

@@ -83,7 +83,7 @@ func DialSearch(ctx context.Context, socket string) (*Client, error) {
 }
 
 // Follow returns the Follower of a database that asks a search while one is running there.
-func Follow(address string, allowDisputed bool) *query.Follower {
+func Follow(address string) *query.Follower {
 	dial := func(ctx context.Context, socket string) (query.Database, error) { return DialSearch(ctx, socket) }
-	return &query.Follower{Address: address, AllowDisputed: allowDisputed, Dial: dial}
+	return &query.Follower{Address: address, Dial: dial}
 }

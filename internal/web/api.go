@@ -31,7 +31,7 @@ func (s *site) endpoint(gate *rpc.Gate, ask asker, accepted ...string) http.Hand
 			// Sending is part of the turn, which so bounds the answers in memory.
 			err = gate.Pass(ctx, func() error {
 				var answer any
-				err := s.DB.Lend(ctx, func(db query.Database) (err error) {
+				err := s.DB.Lend(ctx, func(ctx context.Context, db query.Database) (err error) {
 					answer, err = ask(db, r.WithContext(ctx), parameters)
 					if db.Health().Disputed != "" {
 						w.Header().Set("Chomp-Disputed", "true")

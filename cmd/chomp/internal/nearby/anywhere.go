@@ -82,7 +82,7 @@ func (a *Anywhere) open(near Neighbour) query.Answerer {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if a.opened[near.Path] == nil {
-		a.opened[near.Path] = rpc.Follow(near.Path, false)
+		a.opened[near.Path] = rpc.Follow(near.Path)
 		a.using(near)
 	}
 	return a.opened[near.Path]

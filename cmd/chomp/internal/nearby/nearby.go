@@ -46,8 +46,8 @@ func Find(ctx context.Context, parent string) []Neighbour {
 
 // StatusOf asks a database, or the search that is running in it.
 func StatusOf(ctx context.Context, path string) (status query.Status, err error) {
-	follower := rpc.Follow(path, false)
-	err = follower.Lend(ctx, func(db query.Database) (err error) {
+	follower := rpc.Follow(path)
+	err = follower.Lend(ctx, func(ctx context.Context, db query.Database) (err error) {
 		status, err = db.Status(ctx)
 		return err
 	})
