@@ -77,7 +77,8 @@ func (c *checker) resume(tier string) *checkpoint {
 		p.earlier.Add(r)
 		p.passed.Add(r)
 	}
-	c.note("going on from %s, by which %.1f%% has passed; delete it to start over", p.path, 100*float64(p.earlier.Len())/float64(c.sound.Len()))
+	percent := 100 * float64(p.earlier.Len()) / float64(c.sound.Len())
+	c.note("going on from %s, by which %.1f%% has passed; delete it to start over", p.path, percent)
 	return p
 }
 
@@ -118,7 +119,10 @@ func (p *checkpoint) end(cutShort bool) {
 
 // checkEach runs a tier over the parts that have not passed it yet. Each thread gets
 // its own check from start.
-func checkEach[T any](ctx context.Context, c *checker, p *checkpoint, parts iter.Seq[T], ranksOf func(T) lattice.Range, start func() func(T, rulecheck.Report) error) (*Tier, error) {
+func checkEach[T any](
+	ctx context.Context, c *checker, p *checkpoint,
+	parts iter.Seq[T], ranksOf func(T) lattice.Range, start func() func(T, rulecheck.Report) error,
+) (*Tier, error) {
 	advance, stopMeter := c.meter(p.tier, c.sound.Len()-p.earlier.Len())
 	defer stopMeter()
 	var checked, resumed atomic.Uint64

@@ -57,15 +57,15 @@ func (c *checker) recompute(ctx context.Context) error {
 	if !c.box.HasRows() {
 		c.Threads = 1 // the pool's share each block, and one out of turn would read all before it
 	}
-	c.report.Recompute, err = checkEach(ctx, c, c.resume("recompute"), blocks, c.box.BlockRanks, func() func(lattice.Block, rulecheck.Report) error {
-		return func(block lattice.Block, record rulecheck.Report) error {
-			fresh, err := pool.Compute(ctx, compute.Job{Ranks: c.box.BlockRanks(block), Sources: c})
-			if err != nil {
-				return err
-			}
-			return c.compare(ctx, fresh, record)
+	check := func(block lattice.Block, record rulecheck.Report) error {
+		fresh, err := pool.Compute(ctx, compute.Job{Ranks: c.box.BlockRanks(block), Sources: c})
+		if err != nil {
+			return err
 		}
-	})
+		return c.compare(ctx, fresh, record)
+	}
+	start := func() func(lattice.Block, rulecheck.Report) error { return check }
+	c.report.Recompute, err = checkEach(ctx, c, c.resume("recompute"), blocks, c.box.BlockRanks, start)
 	return err
 }
 
@@ -87,7 +87,9 @@ func (c *checker) compare(ctx context.Context, fresh *segment.Segment, record ru
 		from = end
 		return err
 	}
-	err := segment.NewCursor(ctx, fresh, isa.Best()).Each(fresh.Range, func(ranks []uint64) error { return compareTo(ranks[len(ranks)-1]+1, ranks) })
+	err := segment.NewCursor(ctx, fresh, isa.Best()).Each(fresh.Range, func(ranks []uint64) error {
+		return compareTo(ranks[len(ranks)-1]+1, ranks)
+	})
 	if err != nil {
 		return err
 	}

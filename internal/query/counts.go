@@ -148,22 +148,21 @@ func (e *Engine) tally(ctx context.Context, w *walk, by Measure, width int, pass
 	err := inPieces(ctx, w.own.OfWidth(width).Hi, func() func(lattice.Range) error {
 		counts, stored, positions := w.noCounts(by, width), e.newWalker(ctx, w), w.own.Walker()
 		byThread = append(byThread, counts)
-		count := func(ranks []uint64, cells []int) error {
-			for i, rank := range ranks {
-				switch {
-				case by != ByWidth:
-					counts[cells[i]]++
-				case w.keepsWidth():
-					counts[sort.Search(width, func(n int) bool { return w.own.OfWidth(n).Hi > rank })]++
-				default:
-					counts[w.turn.Of(positions.At(rank).Sides())[2]]++
-				}
-			}
-			return nil
-		}
 		return func(piece lattice.Range) error {
 			defer passed(piece.Len())
-			return stored.each(piece, count)
+			return stored.each(piece, func(ranks []uint64, cells []int) error {
+				for i, rank := range ranks {
+					switch {
+					case by != ByWidth:
+						counts[cells[i]]++
+					case w.keepsWidth():
+						counts[sort.Search(width, func(n int) bool { return w.own.OfWidth(n).Hi > rank })]++
+					default:
+						counts[w.turn.Of(positions.At(rank).Sides())[2]]++
+					}
+				}
+				return nil
+			})
 		}
 	})
 	total := w.noCounts(by, width)

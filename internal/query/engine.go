@@ -183,13 +183,22 @@ func (e *Engine) answer(cursor *segment.Cursor, p lattice.Position) (Answer, err
 // winningMoves looks up the children of a position that fits the box, and holds
 // them against what is stored for the position itself.
 func (e *Engine) winningMoves(cursor *segment.Cursor, p lattice.Position) ([]lattice.Move, error) {
-	if !e.box.HasRows() {
-		return e.winningBites(cursor, p, 0, []lattice.Move{})
-	}
 	isP, err := cursor.IsP(e.box.Rank(p))
 	if err != nil {
 		return nil, err
 	}
+	find := e.winningBitesOfRows
+	if !e.box.HasRows() {
+		find = e.winningBites
+	}
+	moves, err := find(cursor, p)
+	if err == nil && isP != (len(moves) == 0) {
+		return nil, failure.Damaged("the stored outcome of %s contradicts those of its children", notation.Quote(notation.Format(p)))
+	}
+	return moves, err
+}
+
+func (e *Engine) winningBitesOfRows(cursor *segment.Cursor, p lattice.Position) ([]lattice.Move, error) {
 	// A bite below or to the right of a winning one loses: that one is still there.
 	moves, won := []lattice.Move{}, p[0]
 	var above uint64
@@ -207,9 +216,6 @@ func (e *Engine) winningMoves(cursor *segment.Cursor, p lattice.Position) ([]lat
 			}
 		}
 		above += e.box.Size(e.box.Rows-row, length-1)
-	}
-	if isP != (len(moves) == 0) {
-		return nil, failure.Damaged("the stored outcome of %s contradicts those of its children", notation.Quote(notation.Format(p)))
 	}
 	return moves, nil
 }

@@ -27,7 +27,8 @@ func (a Answer) BestMove() lattice.Move {
 // Line plays a position out with BestMove on both sides, down to the poison.
 func Line(ctx context.Context, db Answerer, answer Answer) ([]lattice.Move, error) {
 	if cells := answer.Position.Cells(); cells > MaxLineCells {
-		return nil, failure.Input("the position has %s cells, and the limit for a whole game is %s", notation.Count(uint64(cells)), notation.Count(MaxLineCells))
+		return nil, failure.Input("the position has %s cells, and the limit for a whole game is %s",
+			notation.Count(uint64(cells)), notation.Count(MaxLineCells))
 	}
 	var line []lattice.Move
 	for {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"iter"
+	"runtime"
 	"slices"
 	"sort"
 
@@ -61,35 +63,26 @@ func (e *Engine) OpeningsWithin(ctx context.Context, within lattice.Board, fewes
 	return e.openings(ctx, within, lattice.MaxSide, fewest, visit)
 }
 
-// openings visits the rectangles of up to widest columns that fit within either way round.
+// openings visits the boards of up to widest columns that fit within either way round.
 func (e *Engine) openings(ctx context.Context, within lattice.Board, widest, fewest int, visit func(Opening) error) error {
-	if !e.box.HasRows() || !within.HasRows() {
-		return e.diagramOpenings(ctx, within, widest, fewest, visit)
+	keep := func(o Opening) error {
+		sidesRise := o.Rows <= o.Cols && o.Sides[1] <= o.Sides[2]
+		if !sidesRise || len(o.WinningMoves) < fewest {
+			return nil
+		}
+		return visit(o)
 	}
-	lengths, heights := within.Position(), within.Turned().Position()
-	cursor := e.cursor(ctx)
-	defer e.cursors.Put(cursor)
-	for rows := 1; rows <= within.Rows && rows <= lengths[rows-1]; rows++ {
-		e.askAhead(ctx, lengths[rows-1]*rows, func(cursor *segment.Cursor, i int) (err error) {
-			board, row := lattice.Board{Rows: rows, Cols: i/rows + 1}, i%rows
-			if row == 0 {
-				_, err = cursor.IsP(e.equalRows(0, board.Rows, board.Cols))
-			} else {
-				_, _, err = e.winningCut(cursor, board, row, 0)
-			}
-			return err
-		})
-		if err := e.openingsOfHeight(ctx, rows, lengths[rows-1], fewest, visit); err != nil {
+	for board := range widestOfEachBase(within, widest) {
+		if err := e.openingsOfBase(ctx, board, keep); err != nil {
 			return err
 		}
-		for cols := lengths[rows-1] + 1; cols <= min(heights[rows-1], widest); cols++ {
-			moves, err := e.winningMoves(cursor, lattice.Board{Rows: cols, Cols: rows}.Position())
-			if err == nil && len(moves) >= fewest {
-				err = visit(Opening{lattice.Board{Rows: rows, Cols: cols}, lattice.Transposed(moves)})
+		// Under a shape, wider ones may fit when they are turned.
+		for board.Cols++; within.HasRows() && board.Cols <= widest && within.Holds(board.Turned()); board.Cols++ {
+			answer, err := AnswerOne(ctx, e, board.Position())
+			if err == nil {
+				err = keep(Opening{board, answer.WinningMoves})
 			}
 			if err != nil {
-				return err
-			} else if err := ctx.Err(); err != nil {
 				return err
 			}
 		}
@@ -97,20 +90,56 @@ func (e *Engine) openings(ctx context.Context, within lattice.Board, widest, few
 	return nil
 }
 
-// openingsOfHeight visits the rectangles of so many rows, as they lie in the box. It looks
-// at a batch of widths on all cores, with what the batches before have ruled out.
-func (e *Engine) openingsOfHeight(ctx context.Context, rows, widest, fewest int, visit func(Opening) error) error {
-	const batch = 256
-	firstRow := []lattice.Move{} // bites that leave a narrower rectangle
-	cuts := make([]wonCuts, rows)
-	for first := 1; first <= widest; first += batch {
-		found := make([]lowerBites, min(batch, widest+1-first))
-		err := inPieces(ctx, uint64(len(found)), func() func(lattice.Range) error {
-			return func(piece lattice.Range) error {
+// widestOfEachBase yields in order, for each number of rows or each base of three dimensions, the
+// full board that is widest within another and a limit. Its sides rise.
+func widestOfEachBase(within lattice.Board, widest int) iter.Seq[lattice.Board] {
+	return func(yield func(lattice.Board) bool) {
+		height := min(within.Sides[2], widest)
+		for rows := 1; rows <= within.Sides[0]; rows++ {
+			for cols := rows; cols <= min(within.Sides[1], height); cols++ {
+				if !yield(lattice.Board{Sides: lattice.Sides{rows, cols, height}}) {
+					return
+				}
+			}
+		}
+		if within.IsSolid() {
+			return
+		}
+		for row, length := range within.Envelope() {
+			if board := (lattice.Board{Rows: row + 1, Cols: min(length, widest)}); board.Cols < board.Rows || !yield(board) {
+				return
+			}
+		}
+	}
+}
+
+// openingsOfBase visits a full board at each width, as it lies in the box. It looks at a batch of
+// widths on all cores, with what the batches before have ruled out.
+func (e *Engine) openingsOfBase(ctx context.Context, widest lattice.Board, visit func(Opening) error) error {
+	const batch, widthsPerTask = 256, 8
+	chains := widest.MostCells() / widest.Width()
+	e.askAhead(ctx, widest.MostCells(), func(cursor *segment.Cursor, i int) (err error) {
+		p := widest.Capped(i/chains + 1).Position()
+		if i%chains == 0 {
+			_, err = cursor.IsP(e.box.Rank(p))
+		} else {
+			_, err = e.winningCut(cursor, slices.Collect(e.box.Chains(p))[i%chains], 0)
+		}
+		return err
+	})
+	narrowings := []lattice.Move{} // bites that leave a narrower board
+	cuts := make([]wonCuts, chains)
+	for first := 1; first <= widest.Width(); first += batch {
+		boards := make([]fullBoard, min(batch, widest.Width()+1-first))
+		for i := range boards {
+			boards[i].Board = widest.Capped(first + i)
+		}
+		err := InParallel(ctx, runtime.GOMAXPROCS(0), slices.Chunk(boards, widthsPerTask), func() func([]fullBoard) error {
+			return func(task []fullBoard) error {
 				cursor := e.cursor(ctx)
 				defer e.cursors.Put(cursor)
-				for i := piece.Lo; i < piece.Hi; i++ {
-					found[i] = e.lowerBites(cursor, lattice.Board{Rows: rows, Cols: first + int(i)}, cuts)
+				for i := range task {
+					task[i].err = e.findCuts(cursor, &task[i], cuts)
 				}
 				return nil
 			}
@@ -118,30 +147,27 @@ func (e *Engine) openingsOfHeight(ctx context.Context, rows, widest, fewest int,
 		if err != nil {
 			return err
 		}
-		for i, lower := range found {
-			opening := Opening{lattice.Board{Rows: rows, Cols: first + i}, append(slices.Clone(firstRow), lower.moves...)}
-			err := lower.err
-			if err == nil && lower.isP != (len(opening.WinningMoves) == 0) {
-				err = failure.Damaged("the stored outcome of %v contradicts those of its children", opening.Board)
-			}
-			if err == nil && opening.Cols >= rows && len(opening.WinningMoves) >= fewest {
-				err = visit(opening)
-			}
-			if err != nil {
+		for _, board := range boards {
+			moves := append(slices.Clone(narrowings), board.moves...)
+			if board.err != nil {
+				return board.err
+			} else if board.isP != (len(moves) == 0) {
+				return failure.Damaged("the stored outcome of %v contradicts those of its children", board.Board)
+			} else if err := visit(Opening{board.Board, moves}); err != nil {
 				return err
 			}
-			for _, move := range lower.moves {
-				cuts[move.Row-1].add(move.Col - 1)
+			for _, cut := range board.cuts {
+				cuts[cut.chain].add(cut.height)
 			}
-			if lower.isP {
-				firstRow = append(firstRow, lattice.Move{Row: 1, Col: opening.Cols + 1})
+			if board.isP {
+				narrowings = append(narrowings, e.box.Cut(0, board.Width()))
 			}
 		}
 	}
 	return nil
 }
 
-// wonCuts holds the lengths to which cutting one row won on narrower rectangles. None
+// wonCuts holds the heights to which cutting one chain won on narrower boards. None
 // wins on a wider one, where the opponent would answer by narrowing it.
 type wonCuts struct {
 	won          map[int]bool // those past shortestLeft
@@ -158,78 +184,68 @@ func (w *wonCuts) add(length int) {
 	}
 }
 
-// lowerBites are a rectangle's winning bites below its first row, and its stored outcome.
-type lowerBites struct {
-	moves []lattice.Move
+// A fullBoard has its stored outcome, and its winning bites beyond the first chain.
+type fullBoard struct {
+	lattice.Board
 	isP   bool
+	moves []lattice.Move
+	cuts  []cut // the same
 	err   error
 }
 
-func (e *Engine) lowerBites(cursor *segment.Cursor, board lattice.Board, cuts []wonCuts) (bites lowerBites) {
-	// From what a winning cut leaves, a higher row can still be cut as short. So that loses.
-	shortest := 0
-	for row := board.Rows - 1; row > 0 && shortest < board.Cols; row-- {
-		length, found, err := e.winningCut(cursor, board, row, max(shortest, cuts[row].shortestLeft))
+type cut struct{ chain, height int }
+
+func (e *Engine) findCuts(cursor *segment.Cursor, board *fullBoard, earlier []wonCuts) (err error) {
+	p, shortest := board.Position(), 0
+	chains := slices.Collect(e.box.Chains(p))
+	for i := len(chains) - 1; i > 0; i-- {
+		height, err := e.winningCut(cursor, chains[i], max(shortest, earlier[i].shortestLeft))
 		if err != nil {
-			return lowerBites{err: err}
-		} else if found {
-			bites.moves, shortest = slices.Insert(bites.moves, 0, lattice.Move{Row: row + 1, Col: length + 1}), length+1
+			return err
+		} else if height >= chains[i].Height {
+			continue
+		}
+		board.moves = slices.Insert(board.moves, 0, e.box.Cut(chains[i].Index, height))
+		board.cuts = append(board.cuts, cut{i, height})
+		if !board.IsSolid() {
+			shortest = height + 1 // from what this leaves, a higher row can still be cut as short
 		}
 	}
-	bites.isP, bites.err = cursor.IsP(e.equalRows(0, board.Rows, board.Cols))
-	return bites
+	board.isP, err = cursor.IsP(e.box.Rank(p))
+	return err
 }
 
-// equalRows returns what rows from up to to add to a rank when all have one length.
-func (e *Engine) equalRows(from, to, length int) uint64 {
-	return e.box.Size(e.box.Rows-from, length) - e.box.Size(e.box.Rows-to, length)
-}
-
-// winningCut finds the length, if any from the given one on, to which cutting a row
-// of a rectangle wins. It leapfrogs between the children and the P ranks: a thin
-// board has far more of the first, and a square one of the second.
-func (e *Engine) winningCut(cursor *segment.Cursor, board lattice.Board, row, length int) (int, bool, error) {
-	base := e.equalRows(0, row, board.Cols)
-	child := func(length int) uint64 { return base + e.equalRows(row, board.Rows, length) }
-	end := child(board.Cols-1) + 1
-	if row == e.box.Rows-2 && board.Rows == e.box.Rows {
-		return winningCutOfTwoRows(cursor, lattice.Range{Lo: child(length), Hi: end}, length)
-	}
-	for {
-		rank, found, err := cursor.Next(lattice.Range{Lo: child(length), Hi: end})
-		if !found {
-			return 0, false, err
-		}
-		step := 1
-		for length+step < board.Cols && child(length+step) < rank {
-			step *= 2
-		}
-		length += sort.Search(min(step, board.Cols-1-length), func(i int) bool { return child(length+i) >= rank })
-		if child(length) == rank {
-			return length, true, nil
-		}
-	}
-}
-
-// winningCutOfTwoRows is winningCut for the last two rows of the box, in ranks that begin with the
-// child of that length. Each length ends in a child, so no P can be leapt.
-func winningCutOfTwoRows(cursor *segment.Cursor, ranks lattice.Range, length int) (int, bool, error) {
+// winningCut returns the height, from the given one on, to which cutting a chain wins, or else
+// the one that it has. It leapfrogs between the children and the P ranks: a thin board has far
+// more of the first, and a square one of the second.
+func (e *Engine) winningCut(cursor *segment.Cursor, chain lattice.Chain, height int) (int, error) {
+	end := chain.RankAfter(chain.Height-1) + 1
 	var batch [256]uint64
-	child := ranks.Lo
-	cursor.Seek(child)
-	for {
-		n, err := cursor.Read(batch[:], ranks.Hi)
+	ranks := batch[:1]
+	if chain.Index == e.box.Rows-2 { // each last row has a child, so no P can be leapt
+		ranks = batch[:]
+	}
+	for height < chain.Height {
+		next := chain.RankAfter(height)
+		cursor.Seek(next)
+		n, err := cursor.Read(ranks, end)
 		if n == 0 {
-			return 0, false, err
+			return chain.Height, err
 		}
-		for _, rank := range batch[:n] {
-			for child < rank {
-				length++
-				child += uint64(length) + 1
+		for _, rank := range ranks[:n] {
+			for step := 1; next < rank; step *= 2 { // the last child is not
+				from := height + 1
+				height = min(height+step, chain.Height-1)
+				next = chain.RankAfter(height)
+				if step > 1 && next >= rank {
+					height = from + sort.Search(height-from, func(i int) bool { return chain.RankAfter(from+i) >= rank })
+					next = chain.RankAfter(height)
+				}
 			}
-			if child == rank {
-				return length, true, nil
+			if next == rank {
+				return height, nil
 			}
 		}
 	}
+	return chain.Height, nil
 }

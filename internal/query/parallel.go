@@ -43,11 +43,12 @@ func InParallel[T any](ctx context.Context, threads int, tasks iter.Seq[T], star
 	return ctx.Err()
 }
 
-// inPieces is InParallel, on every core, for pieces of the numbers below end.
+// inPieces is InParallel, on every core, for pieces of the ranks below end.
 func inPieces(ctx context.Context, end uint64, start func() func(lattice.Range) error) error {
 	const piecesPerThread = 32 // their costs differ, and each is a step of progress
+	const leastPiece = 1 << 9
 	threads := runtime.GOMAXPROCS(0)
-	step := end/uint64(threads*piecesPerThread) + 1
+	step := max(end/uint64(threads*piecesPerThread), leastPiece)
 	pieces := func(yield func(lattice.Range) bool) {
 		for lo := uint64(0); lo < end; lo += step {
 			if !yield(lattice.Range{Lo: lo, Hi: min(lo+step, end)}) {

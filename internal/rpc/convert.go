@@ -51,7 +51,9 @@ func Checksum(board lattice.Board, i segment.Info) uint32 {
 
 // Info converts a received description of a segment.
 func Info(i *pb.SegmentInfo) segment.Info {
-	return segment.Info{Range: Range(i.GetRange()), Count: i.GetCount(), Digest: i.GetDigest(), Bytes: i.GetBytes(), Producer: i.GetProducer()}
+	return segment.Info{
+		Range: Range(i.GetRange()), Count: i.GetCount(), Digest: i.GetDigest(), Bytes: i.GetBytes(), Producer: i.GetProducer(),
+	}
 }
 
 // PutRows converts row lengths for sending.

@@ -73,8 +73,9 @@ func Bounded(width int, timeout time.Duration) []grpc.ServerOption {
 		}),
 		grpc.MaxConcurrentStreams(uint32(width)),
 		grpc.MaxHeaderListSize(16 << 10),
-		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (response any, err error) {
-			err = admit(ctx, calls, info.FullMethod, func(ctx context.Context) (err error) {
+		grpc.UnaryInterceptor(func(ctx context.Context, request any, info *grpc.UnaryServerInfo, handle grpc.UnaryHandler) (any, error) {
+			var response any
+			err := admit(ctx, calls, info.FullMethod, func(ctx context.Context) (err error) {
 				response, err = handle(ctx, request)
 				return err
 			})

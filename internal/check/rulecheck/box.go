@@ -141,7 +141,8 @@ func (b *Box) after(stacks []int) (rank uint64, rest ways) {
 }
 
 // position returns the stacks of a rank. The last may be empty.
-func (b *Box) position(rank uint64) (stacks []int) {
+func (b *Box) position(rank uint64) []int {
+	stacks := make([]int, 0, len(b.Rows))
 	for w := b.all; !w.isFinished(); {
 		n := sort.Search(w.most, func(n int) bool { return w.before[n+1] > rank })
 		stacks = append(stacks, n)

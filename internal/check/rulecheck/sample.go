@@ -16,6 +16,7 @@ type Sampler struct {
 	box    *Box
 	isP    func(rank uint64) (bool, error)
 	report Report
+	before [][]uint64 // of the fork of each row, if the board has Rows
 
 	samples         []sample
 	lookups, sorted []lookup
@@ -45,7 +46,11 @@ const (
 
 // NewSampler returns a Sampler, for one goroutine.
 func (b *Box) NewSampler(isP func(rank uint64) (bool, error), report Report) *Sampler {
-	return &Sampler{box: b, isP: isP, report: report}
+	s := &Sampler{box: b, isP: isP, report: report}
+	for w := b.all; len(s.before) < len(b.Rows); w = w.next[w.most] {
+		s.before = append(s.before, w.before)
+	}
+	return s
 }
 
 // Add checks the position of a rank above 0, now or at a later Flush.
@@ -84,17 +89,13 @@ func (s *Sampler) askForChildren(stacks []int) {
 // askForChildrenOfRows takes one step for each child, however tall the position is. Under a
 // board of rows, what one row adds to a rank does not depend on the others.
 func (s *Sampler) askForChildrenOfRows(rows []int, rank uint64) {
-	var before [][]uint64
-	for w := s.box.all; !w.isFinished(); w = w.next[w.most] {
-		before = append(before, w.before)
-	}
 	for left, height := 0, len(rows); left < rows[0]; left++ {
 		for rows[height-1] <= left {
 			height--
 		}
 		// Moving the bite up a column cuts one more row each time.
 		for row, bitten := height-1, rank; row >= 0 && row+left > 0; row-- {
-			bitten -= before[row][rows[row]] - before[row][left]
+			bitten -= s.before[row][rows[row]] - s.before[row][left]
 			s.ask(child, bitten)
 		}
 	}
