@@ -16,6 +16,14 @@ func (c Chain) RankAfter(height int) uint64 {
 	return c.start + c.table.Start(height) + c.table.Slice(height).Clamp(c.later)
 }
 
+// NextHeight returns that of the chain after it.
+func (c Chain) NextHeight() int {
+	if len(c.later) == 0 {
+		return 0
+	}
+	return c.later[0]
+}
+
 // Chains yields, in order, the chains that are not empty of a position that fits the box.
 func (b *Box) Chains(p Position) iter.Seq[Chain] {
 	return func(yield func(Chain) bool) {

@@ -219,33 +219,47 @@ func (e *Engine) findCuts(cursor *segment.Cursor, board *fullBoard, earlier []wo
 // the one that it has. It leapfrogs between the children and the P ranks: a thin board has far
 // more of the first, and a square one of the second.
 func (e *Engine) winningCut(cursor *segment.Cursor, chain lattice.Chain, height int) (int, error) {
-	end := chain.RankAfter(chain.Height-1) + 1
-	var batch [256]uint64
-	ranks := batch[:1]
-	if chain.Index == e.box.Rows-2 { // each last row has a child, so no P can be leapt
-		ranks = batch[:]
+	if chain.Index == e.box.Rows-2 && height < chain.Height {
+		return e.winningCutOfLastButOne(cursor, chain, height)
 	}
+	end := chain.RankAfter(chain.Height-1) + 1
 	for height < chain.Height {
-		next := chain.RankAfter(height)
-		cursor.Seek(next)
-		n, err := cursor.Read(ranks, end)
-		if n == 0 {
+		rank, found, err := cursor.Next(lattice.Range{Lo: chain.RankAfter(height), Hi: end})
+		if !found {
 			return chain.Height, err
 		}
-		for _, rank := range ranks[:n] {
-			for step := 1; next < rank; step *= 2 { // the last child is not
-				from := height + 1
-				height = min(height+step, chain.Height-1)
-				next = chain.RankAfter(height)
-				if step > 1 && next >= rank {
-					height = from + sort.Search(height-from, func(i int) bool { return chain.RankAfter(from+i) >= rank })
-					next = chain.RankAfter(height)
-				}
-			}
-			if next == rank {
-				return height, nil
-			}
+		step := 1
+		for height+step < chain.Height && chain.RankAfter(height+step) < rank {
+			step *= 2
+		}
+		height += sort.Search(min(step, chain.Height-1-height), func(i int) bool { return chain.RankAfter(height+i) >= rank })
+		if chain.RankAfter(height) == rank {
+			return height, nil
 		}
 	}
 	return chain.Height, nil
+}
+
+// winningCutOfLastButOne is winningCut for that row of the box. A slice of the last row has one
+// child and at most one P, so none can be leapt, and they are read in batches.
+func (e *Engine) winningCutOfLastButOne(cursor *segment.Cursor, row lattice.Chain, length int) (int, error) {
+	var batch [256]uint64
+	base, sliceStarts, lastRow := row.RankAfter(0), e.box.Terms(row.Index), row.NextHeight()
+	child, end := row.RankAfter(length), row.RankAfter(row.Height-1)+1
+	cursor.Seek(child)
+	for {
+		n, err := cursor.Read(batch[:], end)
+		if n == 0 {
+			return row.Height, err
+		}
+		for _, rank := range batch[:n] {
+			for child < rank {
+				length++
+				child = base + sliceStarts[length] + uint64(min(length, lastRow))
+			}
+			if child == rank {
+				return length, nil
+			}
+		}
+	}
 }
