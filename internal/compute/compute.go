@@ -5,6 +5,7 @@ package compute
 import (
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -17,6 +18,7 @@ import (
 type Pool struct {
 	box       *lattice.Box
 	available chan struct{}
+	start     atomic.Pointer[Pool] // for the sieve.ChainedStart, until a job lies past that
 
 	mu   sync.Mutex
 	idle []*sieve.Kernel
@@ -24,16 +26,26 @@ type Pool struct {
 
 // NewPool returns a Pool for ranges of about blockSize positions of a box.
 func NewPool(box *lattice.Box, blockSize uint64, threads int) *Pool {
-	kernels := threads
 	if sieve.Chained(box, blockSize) {
-		kernels = 1
+		return newChainPool(box, blockSize, threads)
 	}
-	p := &Pool{box: box, available: make(chan struct{}, kernels)}
-	for range kernels {
+	p := &Pool{box: box, available: make(chan struct{}, threads)}
+	for range threads {
 		kernel := sieve.New(box, isa.Best())
-		kernel.ExpectBlocks(blockSize, threads/kernels)
+		kernel.ExpectBlocks(blockSize)
 		p.put(kernel)
 	}
+	if start := sieve.ChainedStart(box, blockSize); start != nil && threads > 1 {
+		p.start.Store(newChainPool(start, blockSize, threads))
+	}
+	return p
+}
+
+func newChainPool(box *lattice.Box, blockSize uint64, threads int) *Pool {
+	kernel := sieve.New(box, isa.Best())
+	kernel.ExpectChain(blockSize, threads)
+	p := &Pool{box: box, available: make(chan struct{}, 1)}
+	p.put(kernel)
 	return p
 }
 
@@ -52,6 +64,10 @@ type Job struct {
 // Compute waits for a thread, and returns the segment of exactly the job's range.
 // Any number of goroutines may call it.
 func (p *Pool) Compute(ctx context.Context, job Job) (*segment.Segment, error) {
+	if start := p.start.Load(); start != nil && job.Ranks.Hi <= start.box.Ranks().Hi {
+		return start.Compute(ctx, job)
+	}
+	p.start.Store(nil) // its memory is the other kernels' now
 	kernel, err := p.take(ctx)
 	if err != nil {
 		return nil, err

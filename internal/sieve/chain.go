@@ -2,6 +2,7 @@ package sieve
 
 import (
 	"context"
+	"sort"
 
 	"github.com/chomp-cluster/chomp/internal/lattice"
 	"github.com/chomp-cluster/chomp/internal/segment"
@@ -30,6 +31,17 @@ func Chained(box *lattice.Box, blockSize uint64) bool {
 	slice := box.Size(box.Rows-1, box.Cols)
 	long := InStrips(box) || box.Rows > 3 && box.Cols >= 7*box.Rows && slice >= fewestSharedBits
 	return long && blockSize >= slice
+}
+
+// ChainedStart returns the first columns of a box, whose slices fit a block. Every other block
+// waits for those, so threads share them as a chain. It returns nil if they are too small to share.
+func ChainedStart(box *lattice.Box, blockSize uint64) *lattice.Box {
+	width := sort.Search(box.Cols, func(c int) bool { return box.Size(box.Rows-1, c+1) > blockSize })
+	if box.Rows <= 3 || box.Size(box.Rows-1, width) < fewestSharedBits {
+		return nil
+	}
+	start, _ := lattice.NewBox(box.Capped(width)) // it is part of a box
+	return start
 }
 
 // InStrips reports whether a chain over a box is sieved in strips, or else in tiles.

@@ -19,7 +19,7 @@ func chained(t testing.TB, box *lattice.Box, use isa.Set, blockSize uint64, thre
 		t.Fatalf("%v in blocks of %d is no chain", box.Board, blockSize)
 	}
 	kernel := New(box, use)
-	kernel.ExpectBlocks(blockSize, threads)
+	kernel.ExpectChain(blockSize, threads)
 	return kernel
 }
 

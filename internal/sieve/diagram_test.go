@@ -28,7 +28,7 @@ type waveRun struct {
 func (r waveRun) kernel(box *lattice.Box) *Kernel {
 	kernel := New(box, r.use)
 	kernel.tileBits = r.tileBits
-	kernel.ExpectBlocks(r.blockSize, r.threads)
+	kernel.ExpectChain(r.blockSize, r.threads)
 	return kernel
 }
 

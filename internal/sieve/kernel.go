@@ -87,7 +87,7 @@ type Kernel struct {
 	builder  segment.Builder
 	carried  carried
 
-	chainPlan *lattice.Plan // if the expected blocks are Chained
+	chainPlan *lattice.Plan // if a chain is expected
 	threads   int
 	conveyor  *conveyor // of a chain or, unless the board HasRows, of a wave
 }
@@ -164,14 +164,15 @@ func tableBytes(box *lattice.Box) uint64 {
 }
 
 // ExpectBlocks lets the kernel make room once for all blocks of a plan, where it
-// would otherwise outgrow its shadows again and again. If they are Chained, it
-// computes each on so many threads. Call it before the first block.
-func (s *Kernel) ExpectBlocks(blockSize uint64, threads int) {
-	if Chained(s.box, blockSize) {
-		s.chainPlan, s.threads = lattice.NewPlan(s.box, blockSize), threads
-		return
-	}
+// would otherwise outgrow its shadows again and again. Call it before the first block.
+func (s *Kernel) ExpectBlocks(blockSize uint64) {
 	s.plannedWords = arenaWordsForBlocks(s.box, blockSize)
+}
+
+// ExpectChain is ExpectBlocks for a plan whose blocks are all runs of whole slices. The
+// kernel computes each on so many threads.
+func (s *Kernel) ExpectChain(blockSize uint64, threads int) {
+	s.chainPlan, s.threads = lattice.NewPlan(s.box, blockSize), threads
 }
 
 func arenaWordsForBlocks(box *lattice.Box, blockSize uint64) (words uint64) {

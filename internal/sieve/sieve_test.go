@@ -27,7 +27,7 @@ func mustBox(t testing.TB, rows, cols int) *lattice.Box {
 func solve(t testing.TB, kernel *Kernel, blockSize uint64) segment.List {
 	t.Helper()
 	var list segment.List
-	kernel.ExpectBlocks(blockSize, 1)
+	expect(kernel, blockSize)
 	for block := range lattice.NewPlan(kernel.box, blockSize).BlocksIn(kernel.box.Ranks()) {
 		solved, err := kernel.Segment(t.Context(), block, list, "", nil)
 		if err != nil {
@@ -160,7 +160,7 @@ func TestAShadowCarriesOverOnlyFromWhatIsStored(t *testing.T) {
 	}
 	fresh := func() *Kernel { return New(box, isa.Best()) }
 	kernel := fresh()
-	kernel.ExpectBlocks(box.Positions(), 1)
+	expect(kernel, box.Positions())
 	a := compute(kernel, first)
 	b := compute(kernel, second, a)
 	if got, want := compute(kernel, third, b), compute(fresh(), third, a, b); !got.Agrees(want.Info) {
@@ -212,5 +212,14 @@ func BenchmarkKernel(b *testing.B) {
 				}
 			})
 		}
+	}
+}
+
+// expect readies a kernel of one thread as a pool would.
+func expect(kernel *Kernel, blockSize uint64) {
+	if Chained(kernel.box, blockSize) {
+		kernel.ExpectChain(blockSize, 1)
+	} else {
+		kernel.ExpectBlocks(blockSize)
 	}
 }
