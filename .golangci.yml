@@ -47,7 +47,7 @@ linters:
         segment:
           list-mode: strict
           files: ["**/internal/segment/**", "!$test"]
-          allow: [
+          allow: [bytes, 
             cmp, container/heap, container/list, context, encoding/binary, errors, fmt, hash/crc32, iter, maps, math, slices, sort, strconv,
             strings, sync, time, *failure,
             &x-cpu golang.org/x/sys/cpu,
