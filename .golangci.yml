@@ -47,9 +47,9 @@ linters:
         segment:
           list-mode: strict
           files: ["**/internal/segment/**", "!$test"]
-          allow: [bytes, 
-            cmp, container/heap, container/list, context, encoding/binary, errors, fmt, hash/crc32, iter, maps, math, slices, sort, strconv,
-            strings, sync, time, *failure,
+          allow: [
+            bytes, cmp, container/heap, container/list, context, encoding/binary, errors, fmt, hash/crc32, iter, maps, math, slices, sort,
+            strconv, strings, sync, time, *failure,
             &x-cpu golang.org/x/sys/cpu,
             &lattice github.com/chomp-cluster/chomp/internal/lattice,
             &segment github.com/chomp-cluster/chomp/internal/segment,
